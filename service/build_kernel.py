@@ -1,0 +1,39 @@
+"""The build hook that compiles every `kernel/*.pyx`, beside its source, and puts the results in the wheel."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from Cython.Build import cythonize
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from setuptools import Distribution, Extension
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+# Unigram scores must round as the oracles' do, so no fused multiply-add. CFLAGS and CXXFLAGS add to these.
+FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off"]
+
+
+class KernelHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if sys.byteorder != "little":
+            raise RuntimeError("Tokenyard's kernel needs a little-endian processor.")
+        jobs = os.cpu_count() or 1
+        kernel = Extension("*", ["service/tokenyard/kernel/*.pyx"], language="c++", extra_compile_args=FLAGS)
+        modules = cythonize(kernel, build_dir="build", include_path=["service"], compiler_directives=DIRECTIVES)
+        distribution = Distribution({"ext_modules": modules, "package_dir": {"": "service"}})
+        command = distribution.get_command_obj("build_ext")
+        command.inplace, command.parallel = True, jobs
+        distribution.run_command("build_ext")
+
+        build_data.update(pure_python=False, infer_tag=True)
+        if version != "editable":
+            for module in modules:
+                path = Path(command.get_ext_fullpath(module.name)).resolve()
+                build_data["force_include"][str(path)] = f"tokenyard/kernel/{path.name}"

@@ -1,0 +1,35 @@
+"""What can go wrong. Each message names the field, value or file, and the way out."""
+
+
+class TokenyardError(Exception):
+    """The base of every error that a user can cause. `code` is stable; the message is for people."""
+
+    code = "error"
+
+
+class InvalidRequestError(TokenyardError, ValueError):
+    code = "invalid_request"
+
+
+class UnknownIdError(InvalidRequestError):
+    code = "unknown_id"
+
+
+class SpecialTokenError(InvalidRequestError):
+    code = "special_token"
+
+
+class LimitError(TokenyardError):
+    code = "limit_exceeded"
+
+
+class ArtifactError(TokenyardError):
+    """A tokenizer's file is damaged, or is not a tokenizer."""
+
+    code = "bad_artifact"
+
+
+class UnsupportedError(ArtifactError):
+    """A tokenizer's file is sound, but asks for something that we cannot do exactly."""
+
+    code = "unsupported"

@@ -1,0 +1,1 @@
+"""Reads tokenizer files into a `Spec`."""

@@ -1,0 +1,1 @@
+"""Turns a `Spec` into a tokenizer."""
