@@ -33,3 +33,31 @@ class UnsupportedError(ArtifactError):
     """A tokenizer's file is sound, but asks for something that we cannot do exactly."""
 
     code = "unsupported"
+
+
+class NotFoundError(TokenyardError, LookupError):
+    code = "not_found"
+
+
+class UnknownTokenizerError(NotFoundError):
+    code = "unknown_tokenizer"
+
+
+class UnknownModelError(NotFoundError):
+    code = "unknown_model"
+
+
+class StoreError(TokenyardError):
+    """The store cannot be read or written."""
+
+    code = "bad_store"
+
+
+class ConfigError(TokenyardError):
+    """A setting, or a key of `tokenyard.toml`, is wrong."""
+
+    code = "bad_config"
+
+
+class DownloadError(TokenyardError):
+    code = "download_failed"

@@ -1,0 +1,1 @@
+"""The operations over HTTP, and the server that runs them."""

@@ -1,0 +1,60 @@
+"""Errors as RFC 9457 problem details, and the one table of their statuses."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tokenyard.errors import LimitError, NotFoundError, TokenyardError
+
+
+class Problem(Struct):
+    status: int
+    title: str
+    code: Annotated[str, Meta(description="Names the kind of error, and never changes.")]
+    detail: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
+
+
+class UnauthorizedError(TokenyardError):
+    code = "unauthorized"
+
+
+class MethodError(TokenyardError):
+    code = "method_not_allowed"
+
+
+class StalledError(TokenyardError):
+    code = "request_timeout"
+
+
+class OverloadedError(TokenyardError):
+    code = "overloaded"
+
+
+class NotReadyError(TokenyardError):
+    code = "not_ready"
+
+
+class InternalError(TokenyardError):
+    code = "internal_error"
+
+
+_STATUSES: dict[type, int] = {
+    TokenyardError: 400,
+    UnauthorizedError: 401,
+    NotFoundError: 404,
+    MethodError: 405,
+    StalledError: 408,
+    LimitError: 413,
+    InternalError: 500,
+    OverloadedError: 503,
+    NotReadyError: 503,
+}
+_MAX_DETAIL_CHARS = 2000
+
+
+def problem_for(error: TokenyardError) -> Problem:
+    status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+    # A message may quote the request, which can be huge or ill-formed.
+    detail = str(error)[:_MAX_DETAIL_CHARS].encode("utf-8", "backslashreplace").decode()
+    return Problem(status, HTTPStatus(status).phrase, error.code, detail)

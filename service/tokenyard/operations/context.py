@@ -1,0 +1,36 @@
+"""Everything that an operation needs besides its request."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from tokenyard.costs import Models
+from tokenyard.errors import LimitError
+from tokenyard.settings import Settings
+from tokenyard.store import Registry, Store
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A reload makes a new one, and a request keeps the one it began with, so it never sees half of each."""
+
+    registry: Registry
+    models: Models
+    settings: Settings
+
+    @classmethod
+    def open(cls, store: Store, settings: Settings, previous: Self | None = None) -> Self:
+        registry = Registry(
+            store,
+            cache_mb=settings.cache_mb,
+            default=settings.default_tokenizer,
+            previous=previous.registry if previous else None,
+        )
+        return cls(registry, Models(registry, stand_in=settings.stand_in), settings)
+
+
+def over_limit(what: str, amount: int, setting: str, limit: int) -> LimitError:
+    """For example `over_limit("The number of texts", 10_001, "max_texts", 10_000)`."""
+    flag = "--" + setting.replace("_", "-")
+    return LimitError(
+        f"{what} is {amount}, past the limit of {limit} ({setting}). Send less at a time, or raise the server's {flag}."
+    )

@@ -1,0 +1,91 @@
+"""The fields that requests share, and what they mean."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.context import Context, over_limit
+from tokenyard.store import Loaded
+from tokenyard.tokenizer import OffsetUnit, SpecialTokens
+
+# Roughly how many times longer than plain counting these take.
+REGEX_EFFORT = 20
+DETAIL_EFFORT = 16
+
+TokenizerField = Annotated[
+    str | None,
+    Meta(description="`name`, `name@3`, `name@sha256:<hex>` or an alias. By default, the server's default tokenizer."),
+]
+ModelField = Annotated[str | None, Meta(description="A model, such as `gpt-4o`, in place of `tokenizer`.")]
+TextField = Annotated[str | None, Meta(description="One text.")]
+TextsField = Annotated[list[str] | None, Meta(description="Several texts, in place of `text`.")]
+AddSpecialTokensField = Annotated[
+    bool, Meta(description="Add what the tokenizer wraps a text in, such as `[CLS]` and `[SEP]`.")
+]
+SpecialTokensField = Annotated[
+    SpecialTokens,
+    Meta(description="Whether `<|endoftext|>` in the text is ordinary text, is the special token, or is an error."),
+]
+IncludeField = Annotated[
+    tuple[Literal["tokens", "offsets", "bytes"], ...],
+    Meta(description="What to give for each token: its spelling, its place in the text, its bytes in base64."),
+]
+OffsetUnitField = Annotated[
+    OffsetUnit, Meta(description="What offsets count: code points, UTF-8 bytes, or UTF-16 units as JavaScript does.")
+]
+Resolved = Annotated[str, Meta(description="The version that answered, such as `gpt2@1`.")]
+
+
+class Request(Struct, kw_only=True, forbid_unknown_fields=True):
+    def effort(self, context: Context) -> int:
+        """The work for each byte of the body, where plain counting is 1. Heavy requests leave the event loop."""
+        return 1
+
+
+class Response(Struct, kw_only=True, omit_defaults=True):
+    """Fields that keep their default are left out of the JSON."""
+
+
+class TokenizerRequest(Request, kw_only=True):
+    tokenizer: TokenizerField = None
+    model: ModelField = None
+
+    def resolve(self, context: Context) -> Loaded:
+        """The tokenizer asked for, never a stand-in."""
+        if self.model is None:
+            return context.registry.resolve(self.tokenizer)
+        if self.tokenizer is not None:
+            raise InvalidRequestError("Give `tokenizer` or `model`, not both.")
+        return context.models.tokenizer_for(self.model)
+
+    def effort(self, context: Context) -> int:
+        return 1 if self.resolve(context).tokenizer.compiled else REGEX_EFFORT
+
+
+class TextRequest(TokenizerRequest, kw_only=True):
+    text: TextField = None
+    texts: TextsField = None
+    add_special_tokens: AddSpecialTokensField = True
+    special_tokens: SpecialTokensField = "text"
+
+
+def given_texts(text: str | None, texts: list[str] | None, context: Context) -> list[str]:
+    """The one text or the several, of which a request must give exactly one."""
+    if texts is None:
+        if text is None:
+            raise InvalidRequestError("Give `text` (a string) or `texts` (a list of strings).")
+        return [text]
+    if text is not None:
+        raise InvalidRequestError("Give `text` or `texts`, not both.")
+    if len(texts) > context.settings.max_texts:
+        raise over_limit("The number of `texts`", len(texts), "max_texts", context.settings.max_texts)
+    return texts
+
+
+def utf8_size(texts: Iterable[str]) -> int:
+    size = 0
+    for text in texts:
+        size += len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+    return size

@@ -1,0 +1,46 @@
+"""`tokenyard.toml`: a store's aliases and models."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from tokenyard.errors import ConfigError
+from tokenyard.store.names import CONFIG_FILE, NAME, NAME_RULE, not_found, quoted
+
+__all__ = ["CONFIG_FILE", "Config", "read_config"]
+
+
+class Config(Struct, frozen=True):
+    aliases: dict[str, str] = {}
+    models: dict[str, Any] = {}
+    """As written. `tokenyard.costs` gives it its meaning."""
+
+
+def read_config(path: Path) -> Config:
+    try:
+        data = path.read_bytes()
+        # Windows editors write a BOM, and PowerShell's `>` writes UTF-16.
+        tables = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except FileNotFoundError:
+        return Config()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+
+    for key, table in tables.items():
+        if key not in Config.__struct_fields__:
+            unknown = not_found("key", key, Config.__struct_fields__)
+            raise ConfigError(f"{path}: {unknown} The file holds the tables [aliases] and [models].")
+        if not isinstance(table, dict):
+            raise ConfigError(f"{path}: `{key}` must be a table. Start it with the line [{key}].")
+    for alias, target in tables.get("aliases", {}).items():
+        if not NAME.fullmatch(alias):
+            raise ConfigError(f"{path}: {quoted(alias)} cannot name an alias. Use {NAME_RULE}.")
+        if not isinstance(target, str):
+            raise ConfigError(
+                f'{path}: aliases.{alias} must be a string such as "gpt2@1". An alias with a dot in it needs quotes.'
+            )
+    return Config(**tables)

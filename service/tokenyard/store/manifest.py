@@ -1,0 +1,97 @@
+"""`manifest.json`: what a version holds, and the digest that identifies it on every machine."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tokenyard.errors import ArtifactError
+from tokenyard.formats import Source
+from tokenyard.spec import Algorithm
+from tokenyard.store.names import is_file_name
+
+FORMAT = 1
+
+
+class Options(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What decides ids besides the files."""
+
+    pattern: str | None = None
+    special_tokens: dict[str, int] = {}
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format: int
+    source: str
+    algorithm: Algorithm
+    vocab_size: int
+    options: Options
+    files: dict[str, str]
+    digest: str
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+
+
+class _AnyFormat(Struct):
+    format: int
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest_of(file_hashes: Mapping[str, str], options: Options) -> str:
+    """Format 1's digest. Users pin it, so it can never change."""
+    covered = {"files": sorted(file_hashes.values()), **msgspec.to_builtins(options)}
+    return sha256(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode("ascii"))
+
+
+def describe(source: Source, *, origin: str, algorithm: Algorithm, vocab_size: int) -> Manifest:
+    files = {name: sha256(content) for name, content in sorted(source.files.items())}
+    options = Options(source.pattern, dict(source.special_tokens))
+    return Manifest(
+        format=FORMAT,
+        source=origin,
+        algorithm=algorithm,
+        vocab_size=vocab_size,
+        options=options,
+        files=files,
+        digest=digest_of(files, options),
+    )
+
+
+def read_manifest(path: Path) -> Manifest:
+    data = read_stored(path)
+    try:
+        written_in = msgspec.json.decode(data, type=_AnyFormat).format
+        if written_in != FORMAT:
+            raise ArtifactError(
+                f"{path} is in format {written_in}, and this Tokenyard reads format {FORMAT}. Upgrade Tokenyard."
+            )
+        manifest = msgspec.json.decode(data, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise damaged(path, str(error)) from None
+    if not all(map(is_file_name, manifest.files)):
+        raise damaged(path, "it lists a file outside its folder")
+    if manifest.digest != digest_of(manifest.files, manifest.options):
+        raise damaged(path, "its digest does not match the files and options that it lists")
+    return manifest
+
+
+def read_stored(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise damaged(path, "it is missing") from None
+    except OSError as error:
+        raise ArtifactError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def damaged(path: Path, cause: str) -> ArtifactError:
+    return ArtifactError(
+        f"{path} is damaged: {cause}. Restore it from a copy, or delete its folder and add the tokenizer again."
+    )

@@ -1,0 +1,117 @@
+"""A store as it stood at one moment, ready to answer requests."""
+
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+
+from tokenyard.errors import ArtifactError, ConfigError, TokenyardError, UnknownTokenizerError
+from tokenyard.formats import ChatTemplate, read_chat_template, read_spec
+from tokenyard.store.names import CONFIG_FILE
+from tokenyard.store.store import Store
+from tokenyard.store.version import Version, find_version
+from tokenyard.tokenizer import DEFAULT_CACHE_MB, Tokenizer
+
+_PREFERRED_DEFAULTS = ("gpt2", "o200k_base", "cl100k_base")
+
+
+class Usage:
+    """Running totals of one version's work, which the metrics read."""
+
+    def __init__(self) -> None:
+        self.tokens = self.text_bytes = self.estimates = 0
+        self._lock = threading.Lock()
+
+    def record(self, tokens: int, text_bytes: int, *, estimate: bool = False) -> None:
+        with self._lock:
+            self.tokens += tokens
+            self.text_bytes += text_bytes
+            self.estimates += estimate
+
+
+class Loaded:
+    """A version and its tokenizer, which is built on first use so that a command pays only for those it needs."""
+
+    def __init__(self, version: Version, cache_mb: float) -> None:
+        self.version = version
+        self.name = version.name
+        self.ref = version.ref
+        self.manifest = version.manifest
+        self.usage = Usage()
+        self._cache_mb = cache_mb
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self.build()[0]
+
+    @cached_property
+    def chat_template(self) -> ChatTemplate | None:
+        return self.build()[1]
+
+    def build(self) -> tuple[Tokenizer, ChatTemplate | None]:
+        return self._built
+
+    @cached_property
+    def _built(self) -> tuple[Tokenizer, ChatTemplate | None]:
+        source = self.version.read_source()
+        try:
+            return Tokenizer(read_spec(source), cache_mb=self._cache_mb), read_chat_template(source.files)
+        except ArtifactError as error:
+            raise type(error)(f"{self.version.path}: {error}") from None
+
+
+class Registry:
+    """Never changes once made. Versions that `previous` holds are carried over, with their warm caches."""
+
+    def __init__(
+        self,
+        store: Store,
+        *,
+        cache_mb: float = DEFAULT_CACHE_MB,
+        default: str | None = None,
+        previous: "Registry | None" = None,
+    ) -> None:
+        self.config_path = store.path / CONFIG_FILE
+        self.config = store.config()
+        self._versions = store.versions()
+        kept = {(loaded.ref, loaded.manifest.digest): loaded for loaded in previous or ()}
+        self._loaded = [
+            kept.get((version.ref, version.manifest.digest)) or Loaded(version, cache_mb) for version in self._versions
+        ]
+        self.latest = {loaded.name: loaded for loaded in self._loaded}
+        self._by_ref = self.latest | {loaded.ref: loaded for loaded in self._loaded}
+        self.aliases = {alias: self._follow(alias, target) for alias, target in self.config.aliases.items()}
+        self._by_ref |= self.aliases
+        self.default = self._choose_default(default)
+
+    def __iter__(self) -> Iterator[Loaded]:
+        return iter(self._loaded)
+
+    def get(self, ref: str) -> Loaded | None:
+        """What a name, a `name@3` or an alias stands for, if it is here."""
+        return self._by_ref.get(ref)
+
+    def resolve(self, ref: str | None) -> Loaded:
+        """What any reference stands for, or the default for None. The error gives the nearest names."""
+        if ref is None:
+            if self.default is None:
+                raise UnknownTokenizerError("The store is empty. Get a tokenizer with `tokenyard pull gpt2`.")
+            return self.default
+        return self._by_ref.get(ref) or self._by_ref[find_version(ref, self._versions, self.config.aliases).ref]
+
+    def _follow(self, alias: str, target: str) -> Loaded:
+        where = f"{self.config_path}: aliases.{alias}"
+        if alias in self.latest:
+            raise ConfigError(f"{where}: a tokenizer has that name. Choose another for the alias.")
+        try:
+            return self._by_ref[find_version(target, self._versions, {}).ref]
+        except TokenyardError as error:
+            raise ConfigError(f"{where}: {error}") from None
+
+    def _choose_default(self, ref: str | None) -> Loaded | None:
+        if ref is None:
+            names = [*_PREFERRED_DEFAULTS, *sorted(self.latest, key=lambda name: name == "demo")]
+            return next(filter(None, map(self.get, names)), None)
+        try:
+            return self.resolve(ref)
+        except TokenyardError as error:
+            raise ConfigError(f"--default-tokenizer: {error}") from None

@@ -1,0 +1,94 @@
+"""A folder of tokenizers: `<store>/<name>/<version>/`."""
+
+import os
+import re
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
+from tokenyard.formats import Source, read_chat_template, read_spec
+from tokenyard.store.config import Config, read_config
+from tokenyard.store.manifest import Manifest, describe
+from tokenyard.store.names import CONFIG_FILE, MANIFEST_FILE, NAME, check_name, is_file_name, quoted
+from tokenyard.store.version import Version, find_version
+from tokenyard.store.writing import publish, writing_to
+from tokenyard.tokenizer import DEFAULT_CACHE_MB, Tokenizer
+
+_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+
+
+class Store:
+    """The tokenizers in a folder; by default, the one that the `tokenyard` command uses."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        if path is None:
+            path = os.environ.get("TOKENYARD_STORE") or user_data_path("tokenyard", appauthor=False)
+        self.path = Path(path).expanduser()
+
+    def __repr__(self) -> str:
+        return f"Store({str(self.path)!r})"
+
+    def load(self, ref: str, *, cache_mb: float = DEFAULT_CACHE_MB) -> Tokenizer:
+        """Builds the tokenizer that `name`, `name@3`, `name@sha256:<hex>` or an alias stands for."""
+        return Tokenizer(read_spec(self.resolve(ref).read_source()), cache_mb=cache_mb)
+
+    def resolve(self, ref: str) -> Version:
+        return find_version(ref, self.versions(), self.config().aliases)
+
+    def config(self) -> Config:
+        return read_config(self.path / CONFIG_FILE)
+
+    def versions(self) -> list[Version]:
+        """Every version, by name and then number."""
+        try:
+            found = [
+                Version(folder.name, int(entry.name), entry)
+                for folder in (self.path.iterdir() if self.path.exists() else ())
+                if NAME.fullmatch(folder.name) and folder.is_dir()
+                for entry in folder.iterdir()
+                if _NUMBER.fullmatch(entry.name) and entry.is_dir()
+            ]
+        except OSError as error:
+            raise StoreError(f"Cannot read {error.filename}: {error.strerror}.") from None
+        return sorted(found, key=lambda version: (version.name, version.number))
+
+    def add(self, name: str, source: Source, *, origin: str) -> tuple[Version, bool]:
+        """Stores `source` as the next version of `name`, once it has been seen to load.
+
+        Returns the version and whether it is new: adding what the latest version holds changes nothing.
+        `origin` tells people where the files came from, and is no part of the digest.
+        """
+        check_name(name)
+        for file_name in source.files:
+            if not is_file_name(file_name):
+                raise ArtifactError(f"A file named {quoted(file_name)} cannot be stored. Rename it.")
+        tokenizer = Tokenizer(read_spec(source), cache_mb=0)
+        read_chat_template(source.files)
+        manifest = describe(source, origin=origin, algorithm=tokenizer.algorithm, vocab_size=tokenizer.vocab_size)
+
+        with writing_to(self.path):
+            versions = self.versions()
+            self._check_free(name, versions)
+            latest = next((version for version in reversed(versions) if version.name == name), None)
+            if latest and _holds(latest, manifest):
+                return latest, False
+            number = latest.number + 1 if latest else 1
+            version = Version(name, number, self.path / name / str(number))
+            publish(self.path, version.path, {**source.files, MANIFEST_FILE: manifest.to_json()})
+        return version, True
+
+    def _check_free(self, name: str, versions: list[Version]) -> None:
+        if name in self.config().aliases:
+            raise InvalidRequestError(f"{name} is an alias in {self.path / CONFIG_FILE}. Choose another name.")
+        # The two would share a folder on macOS and Windows.
+        for version in versions:
+            if version.name != name and version.name.lower() == name.lower():
+                raise InvalidRequestError(f"{name} differs only in case from {version.name}. Choose another name.")
+
+
+def _holds(version: Version, manifest: Manifest) -> bool:
+    if version.manifest.digest != manifest.digest:
+        return False
+    version.read_source()  # "Already there" would be untrue of a damaged copy.
+    return True

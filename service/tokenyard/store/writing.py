@@ -1,0 +1,55 @@
+"""Writing a version so that a crash, a full disk or another writer leaves all of it or none."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tokenyard.errors import StoreError
+
+# No tokenizer's name starts with a dot, so readers pass over both.
+_LOCK = ".lock"
+_STAGING = ".staging"
+
+
+@contextmanager
+def writing_to(root: Path) -> Iterator[None]:
+    """Makes this process the store's only writer. The system frees the lock of a writer that is killed."""
+    from filelock import FileLock  # Slow to import, and readers never need it.
+
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / _LOCK):
+            yield
+    except OSError as error:
+        raise StoreError(f"Cannot write to the store {root}: {error.strerror}. Its versions are unharmed.") from None
+
+
+def publish(root: Path, folder: Path, files: Mapping[str, bytes]) -> None:
+    """Makes `folder` appear with all its files. Call it inside `writing_to(root)`."""
+    staging = root / _STAGING
+    shutil.rmtree(staging, ignore_errors=True)  # What a killed writer left.
+    try:
+        staging.mkdir()
+        for name, content in files.items():
+            with (staging / name).open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        _sync_folder(staging)
+        folder.parent.mkdir(exist_ok=True)
+        staging.rename(folder)
+        _sync_folder(folder.parent)
+        _sync_folder(root)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
