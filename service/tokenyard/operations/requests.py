@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from tokenyard.errors import InvalidRequestError
+from tokenyard.errors import InvalidRequestError, UnknownTokenizerError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
@@ -58,10 +58,13 @@ class TokenizerRequest(Request, kw_only=True):
             return context.registry.resolve(self.tokenizer)
         if self.tokenizer is not None:
             raise InvalidRequestError("Give `tokenizer` or `model`, not both.")
-        return context.models.tokenizer_for(self.model)
+        return context.tokenizer_of(self.model)
 
     def effort(self, context: Context) -> int:
-        return 1 if self.resolve(context).tokenizer.compiled else REGEX_EFFORT
+        try:
+            return 1 if self.resolve(context).tokenizer.compiled else REGEX_EFFORT
+        except UnknownTokenizerError:
+            return 1  # The operation refuses the request, or uses a stand-in.
 
 
 class TextRequest(TokenizerRequest, kw_only=True):

@@ -1,15 +1,15 @@
 """`tokenyard.toml`: a store's aliases and models."""
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from tokenyard.errors import ConfigError
-from tokenyard.store.names import CONFIG_FILE, NAME, NAME_RULE, not_found, quoted
-
-__all__ = ["CONFIG_FILE", "Config", "read_config"]
+from tokenyard.errors import ConfigError, TokenyardError
+from tokenyard.store.names import NAME, NAME_RULE, not_found, quoted
 
 
 class Config(Struct, frozen=True):
@@ -44,3 +44,12 @@ def read_config(path: Path) -> Config:
                 f'{path}: aliases.{alias} must be a string such as "gpt2@1". An alias with a dot in it needs quotes.'
             )
     return Config(**tables)
+
+
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    """Reports any error inside as a mistake in this setting or key."""
+    try:
+        yield
+    except TokenyardError as error:
+        raise ConfigError(f"{key}: {error}") from None

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property
 
-from tokenyard.errors import ArtifactError, ConfigError, TokenyardError, UnknownTokenizerError
+from tokenyard.errors import ArtifactError, ConfigError, UnknownTokenizerError
 from tokenyard.formats import ChatTemplate, read_chat_template, read_spec
+from tokenyard.store.config import blaming
 from tokenyard.store.names import CONFIG_FILE
 from tokenyard.store.store import Store
 from tokenyard.store.version import Version, find_version
@@ -41,14 +42,11 @@ class Loaded:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return self.build()[0]
+        return self._built[0]
 
     @cached_property
     def chat_template(self) -> ChatTemplate | None:
-        return self.build()[1]
-
-    def build(self) -> tuple[Tokenizer, ChatTemplate | None]:
-        return self._built
+        return self._built[1]
 
     @cached_property
     def _built(self) -> tuple[Tokenizer, ChatTemplate | None]:
@@ -99,19 +97,14 @@ class Registry:
         return self._by_ref.get(ref) or self._by_ref[find_version(ref, self._versions, self.config.aliases).ref]
 
     def _follow(self, alias: str, target: str) -> Loaded:
-        where = f"{self.config_path}: aliases.{alias}"
-        if alias in self.latest:
-            raise ConfigError(f"{where}: a tokenizer has that name. Choose another for the alias.")
-        try:
+        with blaming(f"{self.config_path}: aliases.{alias}"):
+            if alias in self.latest:
+                raise ConfigError("A tokenizer has that name. Choose another for the alias.")
             return self._by_ref[find_version(target, self._versions, {}).ref]
-        except TokenyardError as error:
-            raise ConfigError(f"{where}: {error}") from None
 
     def _choose_default(self, ref: str | None) -> Loaded | None:
         if ref is None:
             names = [*_PREFERRED_DEFAULTS, *sorted(self.latest, key=lambda name: name == "demo")]
             return next(filter(None, map(self.get, names)), None)
-        try:
+        with blaming("--default-tokenizer"):
             return self.resolve(ref)
-        except TokenyardError as error:
-            raise ConfigError(f"--default-tokenizer: {error}") from None
