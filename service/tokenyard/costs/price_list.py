@@ -1,0 +1,142 @@
+"""The models of genai-prices, from the data in its package. Importing this takes half a second.
+
+Its own look-up takes `claude-opus-4-10` for `claude-opus-4-1` and remembers every miss for ever, so names are
+resolved here: a name must be one that the list spells out, with at most a snapshot's suffix after it.
+"""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+
+from genai_prices import __version__, types
+from genai_prices.data import providers
+from msgspec.structs import replace
+
+from tokenyard.costs.model import Model, published_tokenizer, without_snapshot
+from tokenyard.costs.prices import FREE, Price, Rate, Rates, Tier
+
+_PROVIDERS = {provider.id: provider for provider in providers}
+# What LiteLLM and OpenRouter call them.
+_PROVIDER_ALIASES = {
+    "bedrock": "aws",
+    "fireworks_ai": "fireworks",
+    "gemini": "google",
+    "mistralai": "mistral",
+    "together_ai": "together",
+    "vertex_ai": "google",
+    "xai": "x-ai",
+}
+_FINE_TUNED = "ft:"
+
+
+def find(name: str) -> Model | None:
+    provider, ref = _split_provider(name.lower())
+    if ref.startswith(_FINE_TUNED):
+        return _fine_tuned(provider, ref)
+    info = provider.find_model(ref, all_providers=providers)
+    if info is None or not {ref, without_snapshot(ref)} & _spellings(info):
+        # A few entries do not answer to their own id.
+        info = next((info for info in provider.models if info.id.lower() == ref), None)
+    return None if info is None else _model(provider, info)
+
+
+@cache
+def all_models() -> list[Model]:
+    return [_model(provider, info) for provider in providers for info in provider.models if not _is_pattern(info)]
+
+
+def names_like(name: str) -> list[str]:
+    """The names worth comparing with an unknown one. Comparing it with thousands would hold up other requests."""
+    provider, ref = _split_provider(name.lower())
+    if ref != name.lower():
+        return [f"{provider.id}/{info.id}" for info in provider.models if not _is_pattern(info)]
+    names = [model.name for model in all_models()]
+    return [known for known in names if "/" not in known or known.lower().endswith(f"/{ref}")]
+
+
+def _split_provider(name: str) -> tuple[types.Provider, str]:
+    prefix, slash, rest = name.partition("/")
+    named = _PROVIDERS.get(_PROVIDER_ALIASES.get(prefix, prefix)) if slash else None
+    return (named, rest) if named else (_maker(name), name)
+
+
+def _maker(name: str) -> types.Provider:
+    """Whose prices a name without a provider gets. No provider claims OpenAI's embeddings and `ft:` ids."""
+    claims = (provider for provider in providers if provider.model_match and provider.model_match.is_match(name))
+    return next(claims, _PROVIDERS["openai"])
+
+
+def _fine_tuned(provider: types.Provider, ref: str) -> Model | None:
+    """`ft:<base>:<organization>:<suffix>:<id>` has its base's tokenizer and window, but never its price."""
+    base_name = ref.split(":")[1]
+    base = find(base_name)
+    if base is None:
+        return None
+    info = provider.find_model(ref)
+    price = _price(provider, info) if info and _is_pattern(info) else None
+    return replace(base, name=_FINE_TUNED + base_name, price=price)
+
+
+def _is_pattern(info: types.ModelInfo) -> bool:
+    """Whether an entry prices a model's fine-tunings, rather than naming a model."""
+    return info.id.startswith(_FINE_TUNED) or info.id.endswith(".ft-")
+
+
+def _spellings(info: types.ModelInfo) -> set[str]:
+    written = {text.lower() for text in (info.id, *_literals(info.match))}
+    return written | {without_snapshot(text) for text in written}
+
+
+def _literals(clause: types.MatchLogic) -> Iterator[str]:
+    match clause:
+        case types.ClauseOr(clauses) | types.ClauseAnd(clauses):
+            for inner in clauses:
+                yield from _literals(inner)
+        case types.ClauseEquals(text) | types.ClauseStartsWith(text):
+            yield text
+        case types.ClauseContains(text) | types.ClauseEndsWith(text):
+            yield text
+            # Bedrock puts a region in front.
+            yield from (f"{region}.{text}" for region in ("us", "eu", "apac", "au", "jp"))
+
+
+def _model(provider: types.Provider, info: types.ModelInfo) -> Model:
+    family = info.id.lower().rpartition("/")[2]
+    return Model(
+        name=info.id if "/" not in info.id and _maker(info.id.lower()) is provider else f"{provider.id}/{info.id}",
+        family=family,
+        tokenizer=published_tokenizer(family),
+        price=_price(provider, info),
+        context_window=info.context_window,
+    )
+
+
+def _price(provider: types.Provider, info: types.ModelInfo) -> Price | None:
+    periods = info.prices if isinstance(info.prices, list) else [types.ConditionalPrice(prices=info.prices)]
+    if not periods or not all(_goes_by_tokens(period.prices) for period in periods):
+        return None
+    usual = next((period for period in reversed(periods) if period.constraint is None), periods[0])
+    later = periods[periods.index(usual) :]
+    changes = tuple((period.constraint.active, _rates(period.prices)) for period in later if period.constraint)
+    return Price(f"genai-prices {__version__}, {provider.id}/{info.id}", _rates(usual.prices), changes)
+
+
+def _goes_by_tokens(prices: types.ModelPrice) -> bool:
+    """False for a model billed by the minute or the page, whose text would otherwise look free."""
+    return not vars(prices) or any((prices.input_mtok, prices.output_mtok, prices.requests_kcount))
+
+
+def _rates(prices: types.ModelPrice) -> Rates:
+    cached = prices.cache_read_mtok
+    return Rates(
+        input=_rate(prices.input_mtok),
+        output=_rate(prices.output_mtok),
+        cached_input=None if cached is None else _rate(cached),
+        request_fee=_rate(prices.requests_kcount).price / 1000,
+    )
+
+
+def _rate(price: Decimal | types.TieredPrices | None) -> Rate:
+    if isinstance(price, types.TieredPrices):
+        return Rate(price.base, tuple(Tier(tier.start, tier.price) for tier in price.tiers))
+    return Rate(price or FREE)
