@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tokenyard.costs.config import ModelConfig, read_model_config
 from tokenyard.costs.model import Model, is_variant
-from tokenyard.errors import ConfigError, InvalidRequestError, TokenyardError, UnknownModelError, UnknownTokenizerError
-from tokenyard.store import CONFIG_FILE, Loaded, Registry, not_found
+from tokenyard.errors import ConfigError, UnknownModelError, UnknownTokenizerError
+from tokenyard.store import CONFIG_FILE, Loaded, Registry, blaming, not_found
 
 _STAND_INS = ("o200k_base", "cl100k_base")
 _REMEMBERED_NAMES = 1024
@@ -73,8 +73,7 @@ class Models:
         """The model's own tokenizer, for work that a stand-in must never do."""
         choice = self.choose(name)
         if choice.model and choice.stand_in_note:
-            error = UnknownTokenizerError if choice.model.tokenizer else InvalidRequestError
-            raise error(f"{_why_missing(choice.model)} Only counts are ever estimated with another tokenizer.")
+            raise UnknownTokenizerError(f"{_why_missing(choice.model)} /count gives an estimate.")
         return choice.loaded
 
     def _choose(self, name: str) -> Choice:
@@ -97,19 +96,15 @@ class Models:
     def _choose_stand_in(self, ref: str | None) -> Loaded | None:
         if ref is None:
             return next(filter(None, map(self._registry.get, _STAND_INS)), None)
-        try:
+        with blaming("--stand-in"):
             return self._registry.resolve(ref)
-        except TokenyardError as error:
-            raise ConfigError(f"--stand-in: {error}") from None
 
     def _configure(self, name: str, table: object) -> None:
         where = f'{self._registry.config_path}: models."{name}"'
         config = read_model_config(table, where)
         if config.tokenizer is not None:
-            try:
+            with blaming(f"{where}.tokenizer"):
                 self._registry.resolve(config.tokenizer)
-            except TokenyardError as error:
-                raise ConfigError(f"{where}.tokenizer: {error}") from None
 
         listed = _listed(config.based_on or name)
         if listed is None and config.based_on:

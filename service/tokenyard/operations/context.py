@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from tokenyard.costs import Models
-from tokenyard.errors import LimitError, UnknownTokenizerError
+from tokenyard.errors import LimitError
 from tokenyard.settings import Settings
-from tokenyard.store import Loaded, Registry, Store, blaming
+from tokenyard.store import Registry, Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,30 +25,7 @@ class Context:
             default=settings.default_tokenizer,
             previous=previous.registry if previous else None,
         )
-        if settings.stand_in is not None:
-            with blaming("--stand-in"):
-                registry.resolve(settings.stand_in)
-        with blaming(str(registry.config_path)):
-            models = Models(registry.config.models)
-        for model, ref in models.tokenizer_refs().items():
-            with blaming(f'{registry.config_path}: models."{model}".tokenizer'):
-                registry.resolve(ref)
-        return cls(registry, models, settings)
-
-    def tokenizer_of(self, model_name: str) -> Loaded:
-        """A model's own tokenizer, never a stand-in."""
-        model = self.models.find(model_name)
-        if model.tokenizer is None:
-            raise UnknownTokenizerError(
-                f"The tokenizer of {model.name} is not public, so its tokens are unknown. /count gives an estimate."
-            )
-        try:
-            return self.registry.resolve(model.tokenizer)
-        except UnknownTokenizerError:
-            raise UnknownTokenizerError(
-                f"{model.name} uses the tokenizer {model.tokenizer}, which is not loaded. "
-                f"Get it with `tokenyard pull {model.tokenizer}` or `tokenyard add`."
-            ) from None
+        return cls(registry, Models(registry, stand_in=settings.stand_in), settings)
 
 
 def over_limit(what: str, amount: int, setting: str, limit: int) -> LimitError:

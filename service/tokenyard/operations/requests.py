@@ -58,7 +58,7 @@ class TokenizerRequest(Request, kw_only=True):
             return context.registry.resolve(self.tokenizer)
         if self.tokenizer is not None:
             raise InvalidRequestError("Give `tokenizer` or `model`, not both.")
-        return context.tokenizer_of(self.model)
+        return context.models.tokenizer_for(self.model)
 
     def effort(self, context: Context) -> int:
         try:
