@@ -19,6 +19,16 @@ class SpecialTokenError(InvalidRequestError):
     code = "special_token"
 
 
+class InexactError(InvalidRequestError):
+    """`require_exact` was set, and the answer would be an estimate."""
+
+    code = "inexact"
+
+
+class ChatTemplateError(InvalidRequestError):
+    code = "chat_template"
+
+
 class LimitError(TokenyardError):
     code = "limit_exceeded"
 
