@@ -3,7 +3,7 @@
 `price_list` is slow to import, so it is imported where it is first needed.
 """
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,14 +42,17 @@ class Models:
 
     def warm(self) -> None:
         """Reads the price list, which the first request that names a model would otherwise wait for."""
-        self.all  # noqa: B018
+        self.search("")
 
-    @cached_property
-    def all(self) -> list[Model]:
+    def search(self, query: str) -> list[Model]:
+        """The configured models first. With no query, resellers' thousands are left out."""
         from tokenyard.costs import price_list
 
-        listed = (model for model in price_list.all_models() if model.name.lower() not in self._configured)
-        return [*self._configured.values(), *map(self._overridden, listed)]
+        query = query.lower()
+        listed = [model for model in price_list.all_models() if query or "/" not in model.name]
+        models = {model.name.lower(): model for model in listed if query in model.name.lower()}
+        configured = [model for name, model in self._configured.items() if query in name]
+        return configured + [self._overridden(model) for name, model in models.items() if name not in self._configured]
 
     def find(self, name: str) -> Model:
         if configured := self._configured.get(name.lower()):
@@ -64,10 +67,10 @@ class Models:
         raise UnknownModelError(f"{self._unknown(name)} {hint}")
 
     def own_tokenizer(self, model: Model) -> Loaded | None:
-        try:
-            return self._registry.resolve(model.tokenizer) if model.tokenizer else None
-        except UnknownTokenizerError:
+        if model.tokenizer is None:
             return None
+        # Only a configured reference can pin a digest, and those were found at the start.
+        return self._registry.resolve(model.tokenizer) if "@" in model.tokenizer else self._registry.get(model.tokenizer)
 
     def tokenizer_for(self, name: str) -> Loaded:
         """The model's own tokenizer, for work that a stand-in must never do."""

@@ -1,0 +1,171 @@
+"""A text in pieces that each fit a budget of tokens."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
+
+import regex
+from msgspec import Meta, Struct
+
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.context import Context, over_limit
+from tokenyard.operations.boundaries import PREFERENCES, WORDS
+from tokenyard.operations.cutting import Cutter
+from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, given_texts, utf8_size
+from tokenyard.operations.truncate import BudgetRequest
+from tokenyard.settings import Settings
+from tokenyard.tokenizer import OffsetUnit, Tokenizer
+
+_NOT_SPACE = regex.compile(r"\S")
+_UNIT_CODECS = {"byte": ("utf-8", 1), "utf16": ("utf-16-le", 2)}
+
+
+class ChunkRequest(BudgetRequest, kw_only=True):
+    overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
+    boundary: Annotated[
+        Literal["paragraph", "sentence", "word", "token"],
+        Meta(description="Where to cut if it can be done. Otherwise the next finer boundary is tried."),
+    ] = "paragraph"
+    offset_unit: OffsetUnitField = "char"
+
+    def effort(self, context: Context) -> int:
+        # Small steps make many chunks, and each is some Python.
+        step = max(1, self.max_tokens - self.overlap)
+        return super().effort(context) * (self.max_tokens + 128) // step
+
+
+class Chunk(Struct, gc=False):
+    text: str
+    start: int
+    end: int
+    count: int
+
+
+class Chunked(Response, kw_only=True):
+    count: int
+    chunks: list[Chunk]
+
+
+class ChunkResponse(Response, kw_only=True):
+    tokenizer: Resolved
+    count: Annotated[int, Meta(description="The sum of the chunks' counts.")]
+    chunks: list[Chunk] | None = None
+    results: list[Chunked] | None = None
+
+
+def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
+    """Split a text into chunks of at most `max_tokens`.
+
+    Each is a slice of the text as sent that fits when counted on its own. Together they cover the whole text.
+    """
+    loaded = request.resolve(context)
+    texts = given_texts(request.text, request.texts, context)
+    wrapping = request.wrapping(loaded)
+    budget = request.max_tokens - wrapping
+    if request.overlap >= budget:
+        beside = f" and {wrapping} wrapping tokens" if wrapping else ""
+        raise InvalidRequestError(
+            f"`max_tokens` is {request.max_tokens}, which leaves no room for new text beside an `overlap` of "
+            f"{request.overlap}{beside}. Raise `max_tokens` or lower `overlap`."
+        )
+
+    tokenizer, special_tokens = loaded.tokenizer, request.special_tokens
+    counts = [tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens) for text in texts]
+    _check_foreseeable_size(texts, counts, budget, request.overlap, context)
+    allowance = _Allowance(context)
+    results = []
+    for text, tokens in zip(texts, counts, strict=True):
+        pieces = _pieces(tokenizer, text, request, budget) if tokens > budget else [(0, len(text), tokens)]
+        chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in pieces if a < b]
+        _convert_offsets(chunks, text, request.offset_unit)
+        results.append(Chunked(count=sum(piece.count for piece in chunks), chunks=chunks))
+
+    total = sum(result.count for result in results)
+    loaded.usage.record(total, utf8_size(texts))
+    if request.texts is None:
+        return ChunkResponse(tokenizer=loaded.ref, count=total, chunks=results[0].chunks)
+    return ChunkResponse(tokenizer=loaded.ref, count=total, results=results)
+
+
+def _pieces(tokenizer: Tokenizer, text: str, request: ChunkRequest, budget: int) -> Iterator[tuple[int, int, int]]:
+    """Each chunk's start, end and count."""
+    cutter = Cutter(tokenizer, text, request.special_tokens, (0, len(text)))
+    preferred = PREFERENCES[request.boundary]
+    start = covered = 0
+    content = -1
+    while covered < len(text):
+        # A boundary counts only after the first new character that is not a space, so that no chunk is blank needlessly.
+        if content < covered:
+            match = _NOT_SPACE.search(text, covered)
+            content = match.start() if match else len(text)
+        boundaries = [*((boundary, content) for boundary in preferred), (None, covered)]
+        end = cutter.cut(start, 1, budget, boundaries, limit=len(text))
+        if end is None and start < covered:
+            start = covered  # The overlap left no room.
+            continue
+        if end is None:
+            end = cutter.cut_finely(start, 1, budget)
+        if end == start:
+            raise InvalidRequestError(
+                f"`max_tokens` is {request.max_tokens}, and the character at index {start} alone takes "
+                f"{cutter.count(start, start + 1) + request.max_tokens - budget}. Raise `max_tokens`."
+            )
+        yield start, end, cutter.count(start, end)
+        start, covered = _overlap_start(cutter, start, end, request), end
+
+
+def _overlap_start(cutter: Cutter, start: int, end: int, request: ChunkRequest) -> int:
+    """Where the chunk after this one starts: always later than it, and at a word if there is one."""
+    if not request.overlap:
+        return end
+    boundaries = [(None, end)] if request.boundary == "token" else [(WORDS, end), (None, end)]
+    place = cutter.cut(end, -1, request.overlap, boundaries, limit=start + 1)
+    return end if place is None else place
+
+
+class _Allowance:
+    """Holds one request's chunks to the limits, as they are made."""
+
+    def __init__(self, context: Context) -> None:
+        self._settings = context.settings
+        self._chunks = self._size = 0
+
+    def take(self, piece: Chunk) -> Chunk:
+        self._chunks += 1
+        self._size += utf8_size((piece.text,))
+        _check_size(self._chunks, self._size, self._settings)
+        return piece
+
+
+def _check_foreseeable_size(texts: list[str], counts: list[int], budget: int, overlap: int, context: Context) -> None:
+    """Refuses at once what would plainly pass a limit later."""
+    chunks = size = 0
+    for text, tokens in zip(texts, counts, strict=True):
+        more = max(0, tokens - budget) // (budget - overlap)
+        chunks += more
+        size += utf8_size((text,)) * (tokens + more * overlap) // max(1, tokens)
+    _check_size(chunks, size, context.settings)
+
+
+def _check_size(chunks: int, size: int, settings: Settings) -> None:
+    if chunks > settings.max_chunks:
+        raise over_limit("The number of chunks", chunks, "max_chunks", settings.max_chunks)
+    if size > settings.max_work_bytes:
+        raise over_limit("The chunks' size with their `overlap`", size, "max_work_bytes", settings.max_work_bytes)
+
+
+def _convert_offsets(chunks: list[Chunk], text: str, unit: OffsetUnit) -> None:
+    if unit == "char" or text.isascii():
+        return
+    starts = list(_in_units((piece.start for piece in chunks), text, unit))
+    ends = list(_in_units((piece.end for piece in chunks), text, unit))
+    for piece, start, end in zip(chunks, starts, ends, strict=True):
+        piece.start, piece.end = start, end
+
+
+def _in_units(ascending: Iterable[int], text: str, unit: OffsetUnit) -> Iterator[int]:
+    codec, width = _UNIT_CODECS[unit]
+    previous = units = 0
+    for position in ascending:
+        units += len(text[previous:position].encode(codec, "surrogatepass")) // width
+        previous = position
+        yield units

@@ -1,0 +1,117 @@
+"""Cutting a text into pieces that fit a budget of tokens.
+
+A piece tokenizes differently on its own than inside its text, so the text's tokens only say roughly where to cut.
+Every cut is then checked by counting the piece. Each piece costs a few counts of its own length, and the text is
+tokenized once, so the time is linear.
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from operator import itemgetter
+
+from tokenyard.operations.boundaries import Boundary
+from tokenyard.operations.graphemes import Graphemes
+from tokenyard.tokenizer import SpecialTokens, Tokenizer
+
+# Offsets are Python objects, so a text is encoded a block at a time.
+_BLOCK_CHARS = 1 << 15
+# How many tokens past the budget to look, for a piece that is shorter on its own.
+SLACK = 2
+_PATIENT_TRIES = 4
+
+
+class Cutter:
+    """Finds the longest piece from an anchor: forwards if `way` is 1, backwards if it is -1."""
+
+    def __init__(self, tokenizer: Tokenizer, text: str, special_tokens: SpecialTokens, span: tuple[int, int]) -> None:
+        """Pieces stay within `span`."""
+        self._tokenizer, self._text, self._special_tokens = tokenizer, text, special_tokens
+        self._low, self._high = span
+        self._graphemes = Graphemes(text)
+        self._token_ends = array("q", accumulate(self._read_token_ends(), max))
+
+    def count(self, one_end: int, other_end: int) -> int:
+        piece = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
+        return self._tokenizer.count(piece, add_special_tokens=False, special_tokens=self._special_tokens)
+
+    def cut(self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int) -> int | None:
+        """The far end of a piece of whole graphemes that fits, at the first of `boundaries` that gives one.
+
+        Each boundary comes with a position that the piece must reach beyond. None stands for any token's end.
+        No piece reaches beyond `limit`.
+        """
+        reach = self._tokens_away(anchor, way, budget + SLACK)
+        reach = min(reach, limit) if way > 0 else max(reach, limit)
+        if reach == len(self._text) != anchor and self.count(anchor, reach) <= budget:
+            return reach
+        for boundary, near in boundaries:
+            failures = 0
+            while (reach - near) * way > 0:
+                place = boundary.farthest(self._text, near, reach) if boundary else reach
+                if place != near:
+                    place = self._back_to_grapheme(place, way, anchor)
+                if (place - near) * way <= 0:
+                    break
+                excess = self.count(anchor, place) - budget
+                if excess <= 0:
+                    return place
+                # Steps grow if the text's tokens prove a poor guide, which keeps the tries few.
+                failures += 1
+                reach = self._tokens_away(place, -way, excess << max(0, failures - _PATIENT_TRIES))
+        return None
+
+    def cut_finely(self, anchor: int, way: int, budget: int) -> int:
+        """For where no token's end will do: whole graphemes if any fit, else characters. `anchor` if none fits."""
+
+        def fits(length: int) -> bool:
+            return self.count(anchor, anchor + way * length) <= budget
+
+        reach = self._tokens_away(anchor, way, 2 * budget + 4 * SLACK)
+        low, high = sorted((anchor, reach))
+        if low == high:
+            return anchor
+        start, end = self._graphemes.around(anchor if way > 0 else anchor - 1, low, high)
+        if not fits(end - start):
+            return anchor + way * _longest(fits, 0, end - start)
+        farthest = anchor + way * _longest(fits, end - start, high - low + 1)
+        place = self._back_to_grapheme(farthest, way, anchor)
+        return place if place != anchor and fits(abs(place - anchor)) else anchor + way * (end - start)
+
+    def _back_to_grapheme(self, place: int, way: int, anchor: int) -> int:
+        """The place, or if it is inside a grapheme, that grapheme's edge on the side of the anchor."""
+        if self._graphemes.plainly_breaks_at(place):
+            return place
+        if way > 0:
+            return self._graphemes.around(place, anchor, place + 1)[0]
+        # Whether this is an edge depends on what comes before it, but a grapheme far longer than the piece cannot fit.
+        start, end = self._graphemes.around(place, max(0, place - 8 * (anchor - place) - 64), anchor)
+        return place if start == place else end
+
+    def _tokens_away(self, position: int, way: int, tokens: int) -> int:
+        ends = self._token_ends
+        index = bisect_right(ends, position) + tokens - 1 if way > 0 else bisect_left(ends, position) - tokens
+        if index < 0:
+            return self._low
+        return ends[index] if index < len(ends) else self._high
+
+    def _read_token_ends(self) -> Iterator[int]:
+        start = self._low
+        while start < self._high:
+            end = min(self._high, start + _BLOCK_CHARS)
+            if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
+                end = space
+            encoding = self._tokenizer.encode(
+                self._text[start:end], add_special_tokens=False, special_tokens=self._special_tokens, offset_unit="char"
+            )
+            yield from map(start.__add__, map(itemgetter(1), encoding.offsets))
+            start = end
+
+
+def _longest(fits: Callable[[int], bool], good: int, bad: int) -> int:
+    """A length that fits, next to one that does not, between a `good` one and a `bad` one."""
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if fits(middle) else (good, middle)
+    return good

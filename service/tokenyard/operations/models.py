@@ -1,0 +1,79 @@
+"""The models that requests can name."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tokenyard.costs import CURRENCY, Model, Price, Rates, plain
+from tokenyard.operations.context import Context
+from tokenyard.operations.requests import Request, Response
+
+
+class ModelsRequest(Request, kw_only=True):
+    q: Annotated[
+        str, Meta(description="Part of a name. A search also finds resellers' models, named `provider/model`.")
+    ] = ""
+
+
+class PerMillion(Struct, kw_only=True):
+    input: str
+    cached_input: str
+    output: str
+
+
+class PriceTier(PerMillion, kw_only=True):
+    above: Annotated[int, Meta(description="A request with more input tokens pays these prices for all its tokens.")]
+
+
+class Prices(PerMillion, kw_only=True, omit_defaults=True):
+    """For a million tokens, as they stand now."""
+
+    currency: str
+    per_request: str | None = None
+    tiers: list[PriceTier] = []  # noqa: RUF012
+    prices_from: str
+
+
+class ModelEntry(Struct, kw_only=True):
+    name: str
+    tokenizer: Annotated[str | None, Meta(description="The model's own tokenizer. Null if none is known.")]
+    loaded: Annotated[bool, Meta(description="Whether that tokenizer is here. Without it, counts are estimates.")]
+    context_window: int | None
+    prices: Prices | None
+
+
+class ModelsResponse(Response, kw_only=True):
+    models: list[ModelEntry]
+
+
+def list_models(request: ModelsRequest, context: Context) -> ModelsResponse:
+    """List models, with their tokenizers, prices and context windows."""
+    return ModelsResponse(models=[_entry(model, context) for model in context.models.search(request.q)])
+
+
+def _entry(model: Model, context: Context) -> ModelEntry:
+    return ModelEntry(
+        name=model.name,
+        tokenizer=model.tokenizer,
+        loaded=context.models.own_tokenizer(model) is not None,
+        context_window=model.context_window,
+        prices=model.price and _prices(model.price),
+    )
+
+
+def _prices(price: Price) -> Prices:
+    rates = price.current_rates()
+    each_rate = filter(None, (rates.input, rates.cached_input, rates.output))
+    thresholds = sorted({tier.above for rate in each_rate for tier in rate.tiers})
+    return Prices(
+        **_per_million(rates, 0),
+        currency=CURRENCY,
+        per_request=plain(rates.request_fee) if rates.request_fee else None,
+        tiers=[PriceTier(**_per_million(rates, above + 1), above=above) for above in thresholds],
+        prices_from=price.source,
+    )
+
+
+def _per_million(rates: Rates, input_tokens: int) -> dict[str, str]:
+    named = {"input": rates.input, "cached_input": rates.cached_input or rates.input, "output": rates.output}
+    return {name: plain(rate.at(input_tokens)) for name, rate in named.items()}
