@@ -38,6 +38,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_include_bytes: Annotated[
         int, Meta(ge=1, description="The most text for which a request may ask for tokens, offsets or a sample.")
     ] = 2 * MIB
+    max_chunks: Annotated[int, Meta(ge=1, description="The most chunks that a request may ask for.")] = 250_000
     max_explain_chars: Annotated[int, Meta(ge=1, description="The longest text that /explain takes.")] = 2_000
     max_inflight_bytes: Annotated[
         int, Meta(ge=1, description="Bytes of large requests that a worker holds at once; more get a 503.")

@@ -170,6 +170,12 @@ class Chat:
     def texts(self) -> list[str]:
         return [text for message in self.messages for text in message.texts]
 
+    def size(self) -> int:
+        """Roughly the characters to tokenize: all but the images."""
+        calls = (call.text for message in self.messages for call in message.calls)
+        names = (f"{message.role}{message.name or ''}" for message in self.messages)
+        return sum(map(len, (*self.texts(), *calls, *names))) + len(msgspec.json.encode(self.tools))
+
     def images(self) -> Iterator[tuple[str, Image]]:
         """Each image, after its place in the request."""
         for index, message in enumerate(self.messages):

@@ -54,6 +54,9 @@ class Models:
         configured = [model for name, model in self._configured.items() if query in name]
         return configured + [self._overridden(model) for name, model in models.items() if name not in self._configured]
 
+    def is_configured(self, name: str) -> bool:
+        return name.lower() in self._configured
+
     def find(self, name: str) -> Model:
         if configured := self._configured.get(name.lower()):
             return configured

@@ -10,7 +10,7 @@ from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.boundaries import PREFERENCES, WORDS
 from tokenyard.operations.cutting import Cutter
-from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, given_texts, utf8_size
+from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, each_text, given_texts, utf8_size
 from tokenyard.operations.truncate import BudgetRequest
 from tokenyard.settings import Settings
 from tokenyard.tokenizer import OffsetUnit, Tokenizer
@@ -69,7 +69,7 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
         )
 
     tokenizer, special_tokens = loaded.tokenizer, request.special_tokens
-    counts = [tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens) for text in texts]
+    counts = each_text(lambda text: tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens), texts)
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
     results = []

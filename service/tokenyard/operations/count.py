@@ -7,10 +7,11 @@ from msgspec import UNSET, Meta, UnsetType
 from tokenyard.costs import Chat, Choice, Cost, Message, Model, ToolChoice, count_chat
 from tokenyard.errors import InexactError, InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Response, TextRequest, given_texts, utf8_size
+from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Response, TextRequest, each_text, given_texts, utf8_size
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 MAX_TOKENS = 10**12
+_FRAMING_EFFORT = 4
 
 MessagesField = Annotated[list[Message] | None, Meta(description="A chat in OpenAI's shape, in place of `text`.")]
 ToolsField = Annotated[list[dict[str, Any]] | None, Meta(description="The chat's tools, in OpenAI's shape.")]
@@ -40,8 +41,12 @@ class CountRequest(TextRequest, kw_only=True):
         return context.models.choose(self.model)
 
     def effort(self, context: Context) -> int:
-        effort = 1 if self.choose(context).loaded.tokenizer.compiled else REGEX_EFFORT
-        return effort if self.messages is None else max(effort, DETAIL_EFFORT)
+        loaded = self.choose(context).loaded
+        if not loaded.tokenizer.compiled:
+            return REGEX_EFFORT
+        if self.messages is None:
+            return 1
+        return DETAIL_EFFORT if loaded.chat_template else _FRAMING_EFFORT
 
 
 class TextCount(Response, kw_only=True):
@@ -101,7 +106,9 @@ def _measure(request: CountRequest, choice: Choice, context: Context) -> tuple[l
             raise _one_input()
         texts = given_texts(request.text, request.texts, context)
         wrap, special_tokens = request.add_special_tokens, request.special_tokens
-        counts = [tokenizer.count(text, add_special_tokens=wrap, special_tokens=special_tokens) for text in texts]
+        counts = each_text(
+            lambda text: tokenizer.count(text, add_special_tokens=wrap, special_tokens=special_tokens), texts
+        )
         note = choice.stand_in_note
     else:
         if request.text is not None or request.texts is not None:

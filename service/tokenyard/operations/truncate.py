@@ -7,7 +7,7 @@ from msgspec import Meta
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.cutting import SLACK, Cutter
-from tokenyard.operations.requests import DETAIL_EFFORT, Resolved, Response, TextRequest, given_texts, utf8_size
+from tokenyard.operations.requests import DETAIL_EFFORT, Resolved, Response, TextRequest, each_text, given_texts, utf8_size
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
@@ -57,7 +57,7 @@ def truncate(request: TruncateRequest, context: Context) -> TruncateResponse:
     loaded = request.resolve(context)
     texts = given_texts(request.text, request.texts, context)
     wrapping = request.wrapping(loaded)
-    results = [_truncate(loaded.tokenizer, text, request, wrapping) for text in texts]
+    results = each_text(lambda text: _truncate(loaded.tokenizer, text, request, wrapping), texts)
     total, truncated = sum(result.count for result in results), any(result.truncated for result in results)
     loaded.usage.record(total, utf8_size(texts))
     if request.texts is None:
