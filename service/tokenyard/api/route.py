@@ -14,7 +14,7 @@ from tokenyard.operations.requests import Request
 class Route:
     method: Literal["GET", "POST"]
     path: str
-    operation: Callable[..., Struct]
+    operation: Callable[..., Struct | dict[str, Any]]
     """`(request, context, **path_parameters) -> response`. Its annotations and docstring describe the route.
 
     A POST's request is its body, and a GET's is its query string.

@@ -32,7 +32,9 @@ class TokenizeRequest(VllmRequest, kw_only=True):
     prompt: str | None = None
     messages: list[Message] | None = None
     tools: list[dict[str, Any]] | None = None
-    add_special_tokens: Annotated[bool | None, Meta(description="By default true for `prompt`, and false for a chat.")] = None
+    add_special_tokens: Annotated[
+        bool | None, Meta(description="By default true for `prompt`, and false for a chat.")
+    ] = None
     add_generation_prompt: bool = True
     continue_final_message: bool = False
     chat_template: Annotated[str | None, Meta(description="Refused: templates come only from the store.")] = None

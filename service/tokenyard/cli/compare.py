@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 @click.command("compare")
 @files_argument
-@option("--tokenizer", "tokenizers", multiple=True, metavar="REF", help="May be repeated. By default, all in the store.")
+@option(
+    "--tokenizer", "tokenizers", multiple=True, metavar="REF", help="May be repeated. By default, all in the store."
+)
 @option("--model", "models", multiple=True, metavar="NAME", help="A model, which adds its cost. May be repeated.")
 @output_tokens_option
 @json_option

@@ -15,7 +15,9 @@ from tokenyard.settings import Settings
 # The limits protect a server from its callers. Here the caller is the one who waits.
 UNLIMITED = Settings(max_texts=sys.maxsize, max_compare_tokenizers=sys.maxsize, max_work_bytes=sys.maxsize)
 
-files_argument = click.argument("files", nargs=-1, type=click.Path(dir_okay=False, allow_dash=True), metavar="[FILE ...]")
+files_argument = click.argument(
+    "files", nargs=-1, type=click.Path(dir_okay=False, allow_dash=True), metavar="[FILE ...]"
+)
 json_option = option("--json", "as_json", is_flag=True, help="Print what the HTTP route would answer.")
 output_tokens_option = option(
     "--output-tokens", type=click.IntRange(0, 10**12), default=0, metavar="N", help="Tokens expected in each answer."
@@ -42,5 +44,5 @@ def _read(name: str) -> str:
     except UnicodeDecodeError as error:
         source = "Standard input" if name == "-" else name
         raise InvalidRequestError(
-            f"{source} is not {error.encoding.upper()} text (byte {error.start}). Convert it to UTF-8, with iconv for example."
+            f"{source} is not {error.encoding.upper()} text (byte {error.start}). Convert it to UTF-8 with iconv."
         ) from None

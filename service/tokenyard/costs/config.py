@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from tokenyard.costs.model import Model
 from tokenyard.costs.prices import Price, Rate, Rates, Tier
 from tokenyard.errors import ConfigError
-from tokenyard.store import CONFIG_FILE, not_found
+from tokenyard.store import not_found
+from tokenyard.store.names import CONFIG_FILE
 
 _HIGHEST_PRICE = 10**9
 _FINEST_PRICE = Decimal("1e-12")

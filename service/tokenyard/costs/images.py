@@ -6,7 +6,7 @@ import math
 import re
 from fractions import Fraction
 
-import imagesize
+import imagesize  # type: ignore[import-untyped]
 from msgspec import Struct
 
 from tokenyard.costs.messages import Image

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from tokenyard.costs.config import ModelConfig, read_model_config
 from tokenyard.costs.model import Model, is_variant
 from tokenyard.errors import ConfigError, UnknownModelError, UnknownTokenizerError
-from tokenyard.store import CONFIG_FILE, Loaded, Registry, blaming, not_found
+from tokenyard.store import Loaded, Registry, blaming, not_found
+from tokenyard.store.names import CONFIG_FILE
 
 _STAND_INS = ("o200k_base", "cl100k_base")
 _REMEMBERED_NAMES = 1024
@@ -73,7 +74,9 @@ class Models:
         if model.tokenizer is None:
             return None
         # Only a configured reference can pin a digest, and those were found at the start.
-        return self._registry.resolve(model.tokenizer) if "@" in model.tokenizer else self._registry.get(model.tokenizer)
+        return (
+            self._registry.resolve(model.tokenizer) if "@" in model.tokenizer else self._registry.get(model.tokenizer)
+        )
 
     def tokenizer_for(self, name: str) -> Loaded:
         """The model's own tokenizer, for work that a stand-in must never do."""

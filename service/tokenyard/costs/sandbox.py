@@ -71,7 +71,7 @@ class _Metering(NodeTransformer):
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(("+", "*", "**"))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         _budget.get().step()
         return super().call(context, function, *args, **kwargs)
 

@@ -85,7 +85,9 @@ def _blaming_template(loaded: Loaded) -> Iterator[None]:
 def _is_content(node: nodes.Node) -> bool:
     """Whether an expression is a message's content, perhaps filtered or sliced."""
     match node:
-        case nodes.Name(name="content") | nodes.Getattr(attr="content") | nodes.Getitem(arg=nodes.Const(value="content")):
+        case (
+            nodes.Name(name="content") | nodes.Getattr(attr="content") | nodes.Getitem(arg=nodes.Const(value="content"))
+        ):
             return True
         case nodes.Filter(node=nodes.Node() as inner) | nodes.Getitem(node=inner, arg=nodes.Slice()):
             return _is_content(inner)
@@ -96,7 +98,10 @@ def _message(message: Message, index: int, takes_parts: bool) -> dict[str, Any]:
     as_parts = takes_parts and isinstance(message.content, list)
     texts = message.texts
     reasoning = message.reasoning or message.reasoning_content
-    calls = [*(message.tool_calls or ()), *([ToolCall(function=message.function_call)] if message.function_call else [])]
+    calls = [
+        *(message.tool_calls or ()),
+        *([ToolCall(function=message.function_call)] if message.function_call else []),
+    ]
     fields = {
         "role": message.role,
         "content": [{"type": "text", "text": text} for text in texts] if as_parts else "\n".join(texts),
@@ -115,7 +120,9 @@ def _tool_call(tool_call: ToolCall, index: int) -> dict[str, Any]:
     try:
         arguments = call.text if tool_call.custom else msgspec.json.decode(call.text or "{}")
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidRequestError(f"The `arguments` of a tool call in `messages[{index}]` must be JSON: {error}.") from None
+        raise InvalidRequestError(
+            f"The `arguments` of a tool call in `messages[{index}]` must be JSON: {error}."
+        ) from None
     named = {"id": tool_call.id} if tool_call.id else {}
     return {**named, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 

@@ -7,8 +7,8 @@ import regex
 from msgspec import Meta, Struct
 
 from tokenyard.errors import InvalidRequestError
-from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.boundaries import PREFERENCES, WORDS
+from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.cutting import Cutter
 from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, each_text, given_texts, utf8_size
 from tokenyard.operations.truncate import BudgetRequest
@@ -69,7 +69,9 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
         )
 
     tokenizer, special_tokens = loaded.tokenizer, request.special_tokens
-    counts = each_text(lambda text: tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens), texts)
+    counts = each_text(
+        lambda text: tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens), texts
+    )
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
     results = []
@@ -93,7 +95,7 @@ def _pieces(tokenizer: Tokenizer, text: str, request: ChunkRequest, budget: int)
     start = covered = 0
     content = -1
     while covered < len(text):
-        # A boundary counts only after the first new character that is not a space, so that no chunk is blank needlessly.
+        # Only a boundary past the first new character that is not a space will do, or the chunk would be blank.
         if content < covered:
             match = _NOT_SPACE.search(text, covered)
             content = match.start() if match else len(text)

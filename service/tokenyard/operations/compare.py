@@ -1,7 +1,7 @@
 """One text, or one chat, under several tokenizers and models."""
 
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import UNSET, Meta, Raw, Struct
 
@@ -82,7 +82,9 @@ class Row(Response, kw_only=True):
 
 class CompareResponse(Response, kw_only=True):
     results: Annotated[list[Row], Meta(description="`tokenizers`, then `models`, in the order asked.")]
-    fewest: Annotated[str, Meta(description="The model, or else the tokenizer, of the first row with the lowest count.")]
+    fewest: Annotated[
+        str, Meta(description="The model, or else the tokenizer, of the first row with the lowest count.")
+    ]
     cheapest: Annotated[str | None, Meta(description="The first model with the lowest cost, if any has a price.")]
 
 
@@ -191,7 +193,9 @@ def _read(loaded: Loaded, texts: list[str], request: CompareRequest, chat: Chat 
         reading.counts.append(len(encoding))
         reading.unknown += encoding.unknown
         if reading.lossless:
-            reading.lossless = not encoding.unknown and tokenizer.decode(encoding.ids, skip_special_tokens=False) == text
+            reading.lossless = (
+                not encoding.unknown and tokenizer.decode(encoding.ids, skip_special_tokens=False) == text
+            )
         if request.include:
             details = token_details(loaded, encoding, request.include)
             reading.encodings.append(Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details))

@@ -7,7 +7,15 @@ from msgspec import UNSET, Meta, UnsetType
 from tokenyard.costs import Chat, Choice, Cost, Message, Model, ToolChoice, count_chat
 from tokenyard.errors import InexactError, InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Response, TextRequest, each_text, given_texts, utf8_size
+from tokenyard.operations.requests import (
+    DETAIL_EFFORT,
+    REGEX_EFFORT,
+    Response,
+    TextRequest,
+    each_text,
+    given_texts,
+    utf8_size,
+)
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 MAX_TOKENS = 10**12
@@ -18,9 +26,9 @@ ToolsField = Annotated[list[dict[str, Any]] | None, Meta(description="The chat's
 OutputTokensField = Annotated[
     int, Meta(ge=0, le=MAX_TOKENS, description="Tokens expected in the answer, which add to the cost and must fit too.")
 ]
-CostField = Annotated[Cost | None | UnsetType, Meta(description="With a model. Null if its price is unknown.")]
+CostField = Annotated[Cost | UnsetType | None, Meta(description="With a model. Null if its price is unknown.")]
 FitsField = Annotated[
-    bool | None | UnsetType,
+    bool | UnsetType | None,
     Meta(description="Whether input and `output_tokens` fit the model's context window. Null if that is unknown."),
 ]
 NoteField = Annotated[str | None, Meta(description="Why the count is an estimate.")]
@@ -78,7 +86,9 @@ def count(request: CountRequest, context: Context) -> CountResponse:
     choice = request.choose(context)
     loaded, model = choice.loaded, choice.model
     if model is None and (request.output_tokens or request.cached_tokens or request.input_tokens is not None):
-        raise InvalidRequestError("`input_tokens`, `output_tokens` and `cached_tokens` are for pricing. Give a `model`.")
+        raise InvalidRequestError(
+            "`input_tokens`, `output_tokens` and `cached_tokens` are for pricing. Give a `model`."
+        )
     if request.messages is None and (request.tools or request.tool_choice):
         raise InvalidRequestError("`tools` and `tool_choice` belong to a chat. Give its `messages`.")
 
@@ -128,14 +138,14 @@ def _price(response: CountResponse, counts: list[int], model: Model, request: Co
     if cached and counts and cached > min(counts):
         where = "the input" if request.texts is None else f"`texts[{counts.index(min(counts))}]`"
         raise InvalidRequestError(
-            f"`cached_tokens` is {cached}, but {where} has only {min(counts)} tokens. Cached tokens are part of the input."
+            f"`cached_tokens` is {cached}, but {where} has only {min(counts)} tokens, cached ones included."
         )
     response.model = request.model
-    response.cost = price and price.cost(counts, cached, output)
+    response.cost = price.cost(counts, cached, output) if price else None
     response.context_window = model.context_window
     response.fits = model.fits(max(counts) + output if counts else 0)
     for result in response.results or ():
-        result.cost = price and price.cost((result.count,), cached, output)
+        result.cost = price.cost((result.count,), cached, output) if price else None
         result.fits = model.fits(result.count + output)
 
 

@@ -36,7 +36,9 @@ class Cutter:
         piece = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
         return self._tokenizer.count(piece, add_special_tokens=False, special_tokens=self._special_tokens)
 
-    def cut(self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int) -> int | None:
+    def cut(
+        self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int
+    ) -> int | None:
         """The far end of a piece of whole graphemes that fits, at the first of `boundaries` that gives one.
 
         Each boundary comes with a position that the piece must reach beyond. None stands for any token's end.

@@ -33,7 +33,7 @@ class Prices(PerMillion, kw_only=True, omit_defaults=True):
 
     currency: str
     per_request: str | None = None
-    tiers: list[PriceTier] = []  # noqa: RUF012
+    tiers: list[PriceTier] = []
     prices_from: str
 
 
@@ -60,7 +60,7 @@ def _entry(model: Model, context: Context) -> ModelEntry:
         tokenizer=model.tokenizer,
         loaded=context.models.own_tokenizer(model) is not None,
         context_window=model.context_window,
-        prices=model.price and _prices(model.price),
+        prices=_prices(model.price) if model.price else None,
     )
 
 

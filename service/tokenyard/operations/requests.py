@@ -1,11 +1,11 @@
 """The fields that requests share, and what they mean."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from tokenyard.errors import InvalidRequestError, UnknownTokenizerError
+from tokenyard.errors import InvalidRequestError, SpecialTokenError, UnknownTokenizerError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
@@ -13,6 +13,8 @@ from tokenyard.tokenizer import OffsetUnit, SpecialTokens
 # Roughly how many times longer than plain counting these take.
 REGEX_EFFORT = 20
 DETAIL_EFFORT = 16
+
+Result = TypeVar("Result")
 
 TokenizerField = Annotated[
     str | None,
@@ -85,6 +87,17 @@ def given_texts(text: str | None, texts: list[str] | None, context: Context) -> 
     if len(texts) > context.settings.max_texts:
         raise over_limit("The number of `texts`", len(texts), "max_texts", context.settings.max_texts)
     return texts
+
+
+def each_text(work: Callable[[str], Result], texts: list[str]) -> list[Result]:
+    """`work` on each text. A special token that is rejected in a batch is reported with its text's index."""
+    results = []
+    try:
+        for text in texts:
+            results.append(work(text))
+    except SpecialTokenError as error:
+        raise SpecialTokenError(f"`texts[{len(results)}]`: {error}" if len(texts) > 1 else str(error)) from None
+    return results
 
 
 def utf8_size(texts: Iterable[str]) -> int:

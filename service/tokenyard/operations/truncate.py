@@ -7,7 +7,15 @@ from msgspec import Meta
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.cutting import SLACK, Cutter
-from tokenyard.operations.requests import DETAIL_EFFORT, Resolved, Response, TextRequest, each_text, given_texts, utf8_size
+from tokenyard.operations.requests import (
+    DETAIL_EFFORT,
+    Resolved,
+    Response,
+    TextRequest,
+    each_text,
+    given_texts,
+    utf8_size,
+)
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
