@@ -53,7 +53,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = 75
     shutdown_delay: Annotated[
         int, Meta(ge=0, description="Seconds to go on serving after SIGTERM, with /readyz failing.")
-    ] = 0
+    ] = 1
     shutdown_timeout: Annotated[int, Meta(ge=1, description="Seconds after that for requests in flight to finish.")] = (
         20
     )

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem details, and the one table of their statuses."""
 
+import logging
 from http import HTTPStatus
 from typing import Annotated
 
@@ -7,8 +8,14 @@ from msgspec import Meta, Struct
 
 from tokenyard.errors import LimitError, NotFoundError, TokenyardError
 
+logger = logging.getLogger(__name__)
+
+PROBLEM_JSON = "application/problem+json"
+
 
 class Problem(Struct):
+    """An error, as RFC 9457 describes."""
+
     status: int
     title: str
     code: Annotated[str, Meta(description="Names the kind of error, and never changes.")]
@@ -58,3 +65,15 @@ def problem_for(error: TokenyardError) -> Problem:
     # A message may quote the request, which can be huge or ill-formed.
     detail = str(error)[:_MAX_DETAIL_CHARS].encode("utf-8", "backslashreplace").decode()
     return Problem(status, HTTPStatus(status).phrase, error.code, detail)
+
+
+def headers_for(problem: Problem) -> dict[str, str]:
+    return {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}.get(problem.status, {})
+
+
+def internal_error(fault: Exception, request_id: bytes) -> TokenyardError:
+    """Logs a fault of our own, and gives the error that the client sees."""
+    logger.error("A request failed", exc_info=fault, extra={"fields": {"request_id": request_id.decode()}})
+    if isinstance(fault, MemoryError):
+        return OverloadedError("The server ran out of memory. Try again, or send less at a time.")
+    return InternalError(f"This is a fault in Tokenyard. The server's log has it under request {request_id.decode()}.")

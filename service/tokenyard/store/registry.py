@@ -96,6 +96,9 @@ class Registry:
             return self.default
         return self._by_ref.get(ref) or self._by_ref[find_version(ref, self._versions, self.config.aliases).ref]
 
+    def aliases_of(self, loaded: Loaded) -> list[str]:
+        return [alias for alias, target in self.aliases.items() if target is loaded]
+
     def _follow(self, alias: str, target: str) -> Loaded:
         with blaming(f"{self.config_path}: aliases.{alias}"):
             if alias in self.latest:

@@ -9,7 +9,7 @@ from platformdirs import user_data_path
 from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
 from tokenyard.formats import Source, read_chat_template, read_spec
 from tokenyard.store.config import Config, read_config
-from tokenyard.store.manifest import Manifest, describe
+from tokenyard.store.manifest import describe
 from tokenyard.store.names import CONFIG_FILE, MANIFEST_FILE, NAME, check_name, is_file_name, quoted
 from tokenyard.store.version import Version, find_version
 from tokenyard.store.writing import publish, writing_to
@@ -36,6 +36,9 @@ class Store:
     def resolve(self, ref: str) -> Version:
         return find_version(ref, self.versions(), self.config().aliases)
 
+    def latest(self, name: str) -> Version | None:
+        return next((version for version in reversed(self.versions()) if version.name == name), None)
+
     def config(self) -> Config:
         return read_config(self.path / CONFIG_FILE)
 
@@ -53,6 +56,14 @@ class Store:
             raise StoreError(f"Cannot read {error.filename}: {error.strerror}.") from None
         return sorted(found, key=lambda version: (version.name, version.number))
 
+    def fingerprint(self) -> object:
+        """A value that changes whenever a version or `tokenyard.toml` does. It reads no file's content."""
+        try:
+            paths = [*self.path.glob(CONFIG_FILE), *(file for each in self.versions() for file in each.path.iterdir())]
+            return {(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in paths}
+        except (OSError, StoreError) as error:
+            return str(error)
+
     def add(self, name: str, source: Source, *, origin: str) -> tuple[Version, bool]:
         """Stores `source` as the next version of `name`, once it has been seen to load.
 
@@ -68,27 +79,19 @@ class Store:
         manifest = describe(source, origin=origin, algorithm=tokenizer.algorithm, vocab_size=tokenizer.vocab_size)
 
         with writing_to(self.path):
-            versions = self.versions()
-            self._check_free(name, versions)
-            latest = next((version for version in reversed(versions) if version.name == name), None)
-            if latest and _holds(latest, manifest):
+            self._check_free(name)
+            latest = self.latest(name)
+            if latest and latest.holds(manifest.digest):
                 return latest, False
             number = latest.number + 1 if latest else 1
             version = Version(name, number, self.path / name / str(number))
             publish(self.path, version.path, {**source.files, MANIFEST_FILE: manifest.to_json()})
         return version, True
 
-    def _check_free(self, name: str, versions: list[Version]) -> None:
+    def _check_free(self, name: str) -> None:
         if name in self.config().aliases:
             raise InvalidRequestError(f"{name} is an alias in {self.path / CONFIG_FILE}. Choose another name.")
         # The two would share a folder on macOS and Windows.
-        for version in versions:
+        for version in self.versions():
             if version.name != name and version.name.lower() == name.lower():
                 raise InvalidRequestError(f"{name} differs only in case from {version.name}. Choose another name.")
-
-
-def _holds(version: Version, manifest: Manifest) -> bool:
-    if version.manifest.digest != manifest.digest:
-        return False
-    version.read_source()  # "Already there" would be untrue of a damaged copy.
-    return True

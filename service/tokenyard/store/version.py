@@ -29,6 +29,12 @@ class Version:
     def manifest(self) -> Manifest:
         return read_manifest(self.path / MANIFEST_FILE)
 
+    def holds(self, digest: str) -> bool:
+        if self.manifest.digest != digest:
+            return False
+        self.read_source()  # It would be untrue of a damaged copy.
+        return True
+
     def read_source(self) -> Source:
         """The version's files, each checked against its SHA-256, and its options."""
         files = {name: read_stored(self.path / name) for name in self.manifest.files}

@@ -1,0 +1,106 @@
+"""uvicorn's HTTP connection, with the limits that it lacks: on clients that stall, and on endless headers."""
+
+from http import HTTPStatus
+from typing import Any
+
+import httptools
+import msgspec
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from tokenyard.api.exchange import STALLED
+from tokenyard.api.problems import PROBLEM_JSON, StalledError, problem_for
+from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
+
+_MAX_HEADER_BYTES = 64 << 10
+_PROGRESS_BYTES = 16 << 10  # A body that brings less than this in a time-out has stalled, however it trickles.
+
+
+class Connection(HttpToolsProtocol):
+    _received = 0
+    _header_bytes = 0
+    _drains = 0
+    _state: object = None
+    _state_since = 0.0
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        self._received += len(data)
+        before = self.cycle
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            self._decline_upgrade(data[upgrade.args[0] :])
+            return
+        except httptools.HttpParserError:
+            self._close_with(InvalidRequestError("The request is not valid HTTP/1.1. Is the URL's scheme http?"))
+            return
+
+        cycle = self.cycle
+        if cycle is not before or (cycle and cycle.body and not cycle.response_complete):
+            self._header_bytes = 0
+            return
+        self._header_bytes += len(data)
+        if self._header_bytes > _MAX_HEADER_BYTES:
+            self._close_with(LimitError(f"The headers are past the limit of {_MAX_HEADER_BYTES} bytes. Send fewer."))
+
+    def resume_writing(self) -> None:
+        self._drains += 1
+        super().resume_writing()
+
+    def check_progress(self, now: float, timeout: float) -> None:
+        """Ends a wait on the client that has lasted too long. The server polls this, so requests need no timers."""
+        waiting_for, progress = self._waiting_for()
+        state = (waiting_for, progress, self.cycle)
+        if state != self._state:
+            self._state, self._state_since = state, now
+        elif now - self._state_since < timeout:
+            return
+        elif waiting_for == "reading":
+            self.transport.abort()
+        elif waiting_for == "body":
+            scope: Any = self.scope
+            scope[STALLED] = True
+            self.cycle.message_event.set()
+        elif waiting_for == "headers":
+            self._close_with(StalledError(f"The headers stalled for {timeout:g} s (read_timeout). Send them at once."))
+        elif waiting_for == "request":
+            self.transport.close()
+
+    def _waiting_for(self) -> tuple[str | None, object]:
+        """What the client owes us, and a value that changes as it makes progress."""
+        if unsent := self.transport.get_write_buffer_size():
+            return "reading", (unsent, self._drains)
+        cycle = self.cycle
+        if cycle and not cycle.response_complete:
+            reading_body = cycle.more_body and not self.pipeline
+            return "body" if reading_body else None, self._received // _PROGRESS_BYTES
+        if self.scope and not (cycle and cycle.scope is self.scope):
+            return "headers", None
+        return None if self.timeout_keep_alive_task else "request", None
+
+    def _close_with(self, error: TokenyardError) -> None:
+        if not (self.cycle and self.cycle.response_started and not self.cycle.response_complete):
+            problem = problem_for(error)
+            body = msgspec.json.encode(problem)
+            head = (
+                f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}\r\ncontent-type: {PROBLEM_JSON}\r\n"
+                f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
+            )
+            self.transport.write(head.encode() + body)
+        if self.cycle:
+            self.cycle.disconnected = True
+        self.transport.close()
+
+    def _should_upgrade(self) -> bool:
+        return True  # Makes uvicorn leave such a request to `_decline_upgrade`.
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Reads the request again without `Upgrade`, which Java's client sends and at which the parser drops the body."""
+        method = self.parser.get_method()
+        if method == b"CONNECT":
+            self._close_with(InvalidRequestError("This server is not a proxy. Check the client's proxy settings."))
+            return
+        head = [b"%b %b HTTP/1.1" % (method, self.url)]
+        head += [b"%b: %b" % (name, value) for name, value in self.headers if name != b"upgrade"]
+        self.parser = httptools.HttpRequestParser(self)
+        self.data_received(b"\r\n".join([*head, b"", rest]))

@@ -1,0 +1,103 @@
+"""A request struct from a JSON body, a plain-text body or a query string."""
+
+import codecs
+import re
+from typing import Any
+from urllib.parse import parse_qs
+
+import msgspec
+from msgspec import inspect
+
+from tokenyard.api.charsets import decode_text
+from tokenyard.api.mistakes import alternatives, explain_mistake
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.requests import Request
+
+_LONE_SURROGATE = re.compile(
+    rb"""\\u[dD] (?: [89abAB][0-9a-fA-F]{2} (?!\\u[dD][c-fC-F])
+                   | (?<!\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD]) [c-fC-F][0-9a-fA-F]{2} )""",
+    re.VERBOSE,
+)
+
+
+class RequestParser:
+    def __init__(self, request_type: type[Request]) -> None:
+        self._type = request_type
+        self._decode = msgspec.json.Decoder(request_type).decode
+        info = inspect.type_info(request_type)
+        assert isinstance(info, inspect.StructType)
+        self._info = info
+        self._fields = {field.encode_name: alternatives(field.type) for field in info.fields}
+        self.takes_plain_text = "text" in self._fields
+
+    def from_body(self, body: bytes, content_type: bytes, query: bytes) -> Request:
+        if content_type[:10].lower() == b"text/plain" and self.takes_plain_text:
+            return self.from_query(query, text=decode_text(body, content_type))
+        if query:
+            self._refuse_fields_in(query)
+        try:
+            return self._decode(body)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            pass
+        return self._from_unusual_json(body)
+
+    def from_query(self, query: bytes, **given: str) -> Request:
+        fields = {name: self._query_value(name, values) for name, values in _parse_query(query).items()}
+        if repeated := fields.keys() & given.keys():
+            raise InvalidRequestError(f"`{repeated.pop()}` is the body of a text/plain request. Take it off the URL.")
+        try:
+            return msgspec.convert(fields | given, self._type, strict=False)
+        except msgspec.ValidationError as error:
+            raise InvalidRequestError(explain_mistake(error, self._info)) from None
+
+    def _from_unusual_json(self, body: bytes) -> Request:
+        """Mends a BOM and lone surrogates, or says what else is wrong."""
+        if not body or body.isspace():
+            raise InvalidRequestError(f"The body is empty. {self._how_to_send()}")
+        if body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            body = decode_text(body, b"").encode()
+        try:
+            body.decode()
+            return self._decode(_replace_lone_surrogates(body))
+        except UnicodeDecodeError as error:
+            raise InvalidRequestError(f"The body is not UTF-8 at byte {error.start}. Send JSON as UTF-8.") from None
+        except msgspec.ValidationError as error:
+            raise InvalidRequestError(explain_mistake(error, self._info)) from None
+        except msgspec.DecodeError as error:
+            cause = str(error).removeprefix("JSON is malformed: ")
+            raise InvalidRequestError(f"The body is not valid JSON: {cause}. {self._how_to_send()}") from None
+        except RecursionError:
+            raise InvalidRequestError("The body's JSON is nested too deeply. Flatten it.") from None
+
+    def _how_to_send(self) -> str:
+        plain = ", or the text itself with `Content-Type: text/plain`" if self.takes_plain_text else ""
+        return f"Send a JSON object{plain}."
+
+    def _refuse_fields_in(self, query: bytes) -> None:
+        # Passing over `?tokenizer=` would answer with another tokenizer than the one meant.
+        for name in _parse_query(query):
+            if name in self._fields:
+                raise InvalidRequestError(f"`{name}` is in the URL, but the body is JSON. Put it in the body.")
+
+    def _query_value(self, name: str, values: list[str]) -> Any:
+        kinds = self._fields.get(name, ())
+        if any(isinstance(kind, inspect.CollectionType) for kind in kinds):
+            return [item for value in values for item in value.split(",") if item]
+        if kinds and len(values) > 1:
+            raise InvalidRequestError(f"`{name}` is in the URL {len(values)} times. Give it once.")
+        if any(isinstance(kind, inspect.StructType) for kind in kinds):
+            try:
+                return msgspec.json.decode(values[0])
+            except (msgspec.DecodeError, RecursionError):
+                raise InvalidRequestError(f"`{name}` in the URL must be a JSON object.") from None
+        return values[0]
+
+
+def _parse_query(query: bytes) -> dict[str, list[str]]:
+    return parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+
+
+def _replace_lone_surrogates(json: bytes) -> bytes:
+    # An escaped backslash starts no escape, so those hide meanwhile as a byte that UTF-8 never holds.
+    hidden = json.replace(b"\\\\", b"\xff")
+    return _LONE_SURROGATE.sub(rb"\\ufffd", hidden).replace(b"\xff", b"\\\\")

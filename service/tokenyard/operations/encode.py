@@ -1,0 +1,118 @@
+"""Text to token ids."""
+
+from collections.abc import Collection
+from typing import Annotated, TypedDict
+
+from msgspec import Meta, Raw
+
+from tokenyard.errors import SpecialTokenError
+from tokenyard.operations.context import Context, over_limit
+from tokenyard.operations.requests import (
+    DETAIL_EFFORT,
+    IncludeField,
+    OffsetUnitField,
+    Resolved,
+    Response,
+    TextRequest,
+    given_texts,
+    utf8_size,
+)
+from tokenyard.store import Loaded
+from tokenyard.tokenizer import Encoding, Sample
+
+# Already JSON, so that no Python int is made for an id.
+Ids = Annotated[Raw, Meta(extra_json_schema={"type": "array", "items": {"type": "integer"}})]
+Tokens = Annotated[list[str] | None, Meta(description="Each token as the vocabulary spells it.")]
+Offsets = Annotated[
+    list[tuple[int, int]] | None,
+    Meta(description="Each token's `[start, end)` in the text as sent; `[0, 0]` for a wrapping token."),
+]
+TokenBytes = Annotated[list[bytes] | None, Meta(description="The bytes that each token stands for, in base64.")]
+
+
+class EncodeRequest(TextRequest, kw_only=True):
+    include: IncludeField = ()
+    offset_unit: OffsetUnitField = "char"
+    sample: Annotated[
+        Sample | None, Meta(description="A random split: `alpha` for Unigram or `dropout` for BPE, and a `seed`.")
+    ] = None
+
+    def effort(self, context: Context) -> int:
+        return super().effort(context) + (DETAIL_EFFORT if self.include or self.sample else 0)
+
+
+class Encoded(Response, kw_only=True):
+    count: int
+    ids: Ids
+    tokens: Tokens = None
+    offsets: Offsets = None
+    bytes: TokenBytes = None
+
+
+class EncodeResponse(Response, kw_only=True):
+    tokenizer: Resolved
+    count: Annotated[int, Meta(description="The number of tokens; with `texts`, their sum.")]
+    ids: Ids = Raw()
+    tokens: Tokens = None
+    offsets: Offsets = None
+    bytes: TokenBytes = None
+    results: Annotated[list[Encoded] | None, Meta(description="With `texts`: one for each, in order.")] = None
+
+
+class Details(TypedDict, total=False):
+    tokens: Tokens
+    offsets: Offsets
+    bytes: TokenBytes
+
+
+def encode(request: EncodeRequest, context: Context) -> EncodeResponse:
+    """Turn text into token ids."""
+    texts = given_texts(request.text, request.texts, context)
+    loaded = request.resolve(context)
+    size = utf8_size(texts)
+    if (request.include or request.sample) and size > (limit := context.settings.max_include_bytes):
+        raise over_limit("With `include` or `sample`, the text's size in bytes", size, "max_include_bytes", limit)
+
+    if request.texts is None:
+        encoding = _encode_one(texts[0], request, loaded)
+        details = token_details(loaded, encoding, request.include)
+        response = EncodeResponse(tokenizer=loaded.ref, count=len(encoding), ids=Raw(encoding.ids_json()), **details)
+    else:
+        results = _encode_each(texts, request, loaded)
+        response = EncodeResponse(tokenizer=loaded.ref, count=sum(each.count for each in results), results=results)
+    loaded.usage.record(response.count, size)
+    return response
+
+
+def token_details(loaded: Loaded, encoding: Encoding, include: Collection[str]) -> Details:
+    """The per-token fields that `include` asks for."""
+    details: Details = {}
+    if "tokens" in include:
+        details["tokens"] = encoding.tokens
+    if "offsets" in include:
+        details["offsets"] = encoding.offsets
+    if "bytes" in include:
+        details["bytes"] = [loaded.tokenizer.token_bytes(token_id) for token_id in encoding.ids]
+    return details
+
+
+def _encode_one(text: str, request: EncodeRequest, loaded: Loaded) -> Encoding:
+    return loaded.tokenizer.encode(
+        text,
+        add_special_tokens=request.add_special_tokens,
+        special_tokens=request.special_tokens,
+        offset_unit=request.offset_unit if "offsets" in request.include else None,
+        sample=request.sample,
+    )
+
+
+def _encode_each(texts: list[str], request: EncodeRequest, loaded: Loaded) -> list[Encoded]:
+    results = []
+    for index, text in enumerate(texts):
+        try:
+            encoding = _encode_one(text, request, loaded)
+        except SpecialTokenError as error:
+            raise SpecialTokenError(f"`texts[{index}]`: {error}") from None
+        details = token_details(loaded, encoding, request.include)
+        results.append(Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details))
+    return results

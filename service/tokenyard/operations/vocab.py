@@ -1,0 +1,49 @@
+"""A page of a tokenizer's vocabulary."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tokenyard.operations.context import Context
+from tokenyard.operations.requests import Request, Resolved
+
+TokenBytes = Annotated[bytes, Meta(description="The bytes that the token stands for, in base64.")]
+
+_SEARCH_EFFORT = 10_000  # A search reads the whole vocabulary, however short its request.
+
+
+class VocabRequest(Request, kw_only=True):
+    q: Annotated[str, Meta(max_length=1000, description="Only tokens whose spelling or text holds this.")] = ""
+    offset: Annotated[int, Meta(ge=0, description="How many matches to pass over.")] = 0
+    limit: Annotated[int, Meta(ge=1, le=10_000, description="The most tokens to give.")] = 100
+
+    def effort(self, context: Context) -> int:
+        return _SEARCH_EFFORT
+
+
+class VocabEntry(Struct):
+    id: int
+    token: Annotated[str, Meta(description="As the vocabulary spells it.")]
+    bytes: TokenBytes
+    special: bool
+
+
+class VocabPage(Struct):
+    tokenizer: Resolved
+    total: Annotated[int, Meta(description="How many tokens match, on all pages.")]
+    offset: int
+    limit: int
+    tokens: list[VocabEntry]
+
+
+def list_vocab(request: VocabRequest, context: Context, ref: str) -> VocabPage:
+    """List or search a tokenizer's vocabulary, in the order of its ids."""
+    loaded = context.registry.resolve(ref)
+    tokenizer = loaded.tokenizer
+    matches = tokenizer.search(request.q)
+    special = set(tokenizer.special_tokens.values())
+    entries = [
+        VocabEntry(token_id, tokenizer.token(token_id) or "", tokenizer.token_bytes(token_id), token_id in special)
+        for token_id in matches[request.offset : request.offset + request.limit]
+    ]
+    return VocabPage(loaded.ref, len(matches), request.offset, request.limit, entries)
