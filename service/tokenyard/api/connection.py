@@ -95,7 +95,7 @@ class Connection(HttpToolsProtocol):
         return True  # Makes uvicorn leave such a request to `_decline_upgrade`.
 
     def _decline_upgrade(self, rest: bytes) -> None:
-        """Reads the request again without `Upgrade`, which Java's client sends and at which the parser drops the body."""
+        """Reads the request again without `Upgrade`: Java's client sends it, and the parser then drops the body."""
         method = self.parser.get_method()
         if method == b"CONNECT":
             self._close_with(InvalidRequestError("This server is not a proxy. Check the client's proxy settings."))

@@ -28,7 +28,7 @@ def _parse_special(_context: click.Context, _option: click.Parameter, values: tu
 @option(
     "--pattern",
     metavar="NAME|REGEX",
-    help=f"How a .tiktoken file splits text: {', '.join(PATTERNS)} or a regular expression. Well-known files need none.",
+    help=f"How a .tiktoken file splits text: {', '.join(PATTERNS)} or a regular expression. Known files need none.",
 )
 @option("--special", multiple=True, metavar="TOKEN=ID", callback=_parse_special, help="A special token. Repeatable.")
 @store_option
