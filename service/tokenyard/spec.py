@@ -226,6 +226,9 @@ class Bpe(Model, frozen=True, kw_only=True):
     frozen_ids: frozenset[int] = frozenset()  # SentencePiece's user-defined pieces: matched whole, never merged.
 
 
+AnyModel = WordLevel | WordPiece | Unigram | Bpe
+
+
 class AddedToken(Struct, frozen=True):
     id: int
     content: str
@@ -246,7 +249,7 @@ class Wrapping(Struct, frozen=True):
 
 
 class Spec(Struct, frozen=True, kw_only=True):
-    model: WordLevel | WordPiece | Unigram | Bpe
+    model: AnyModel
     added_tokens: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer | SentencePieceNormalizer, ...] = ()
     pre_tokenizers: tuple[PreTokenizer | TiktokenSplit, ...] = ()
@@ -262,8 +265,8 @@ class Spec(Struct, frozen=True, kw_only=True):
                 return "wordpiece"
             case Unigram():
                 return "unigram"
-            case Bpe(byte_level=True):
-                return "byte-bpe"
+        if self.model.byte_level or any(isinstance(step, ByteLevel) for step in self.pre_tokenizers):
+            return "byte-bpe"
         marks_spaces = any(isinstance(step, Metaspace) for step in self.pre_tokenizers) or any(
             isinstance(step, Replace) and step.content == SPACE_MARK for step in self.normalizers
         )

@@ -1,6 +1,7 @@
 """Text to test with: hard inputs, real documents and a Hypothesis strategy."""
 
 import json
+import random
 import sysconfig
 from functools import cache
 from pathlib import Path
@@ -42,3 +43,9 @@ FRAGMENTS = [
 ]
 # Dense in what tokenizers treat specially, with any other character mixed in.
 tricky_text = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
+
+
+def fragment_texts(count, seed=0):
+    """Like `tricky_text`, and much cheaper to make."""
+    rng = random.Random(seed)
+    return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(1, 25))) for _ in range(count)]

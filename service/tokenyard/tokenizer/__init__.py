@@ -1,1 +1,19 @@
-"""Turns a `Spec` into a tokenizer."""
+"""Turns a `Spec` into a tokenizer: added tokens, normalize, split, model, wrap; and back."""
+
+from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
+from tokenyard.tokenizer.explain import Explanation
+from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer
+from tokenyard.tokenizer.words import WordCounter, count_words
+
+__all__ = [
+    "DEFAULT_CACHE_MB",
+    "CacheStats",
+    "Encoding",
+    "Explanation",
+    "OffsetUnit",
+    "Sample",
+    "SpecialTokens",
+    "Tokenizer",
+    "WordCounter",
+    "count_words",
+]

@@ -1,0 +1,95 @@
+"""The older files that hold only a vocabulary: BERT's `vocab.txt`, and GPT-2's `vocab.json` with `merges.txt`.
+
+They do not say how text is prepared. `tokenizer_config.json` does if it is there; otherwise BERT's and GPT-2's ways apply.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import asdict
+
+from tokenyard import spec
+from tokenyard.errors import ArtifactError, UnsupportedError
+from tokenyard.formats.content import DOWNLOAD_AGAIN, plain_content, read_json, read_lines, reading
+from tokenyard.formats.files import is_merges
+from tokenyard.formats.numbering import bytes_by_id, check_ids, merge_ids, text_by_id
+from tokenyard.formats.patterns import split_for
+from tokenyard.formats.sidecars import Config, read_config, read_named_tokens
+from tokenyard.formats.spelling import ALPHABET
+
+_BERT_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
+_BYTE_LEVEL_TOKENS = ("<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>")
+_LIKE_BERT = ("Bert", "DistilBert", "Electra", "MobileBert", "MPNet")
+_LIKE_ROBERTA = ("Roberta", "Bart", "Longformer")
+_USE_TOKENIZER_JSON = "Add the model's tokenizer.json instead."
+
+
+def read_vocab_txt(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
+    vocab = {line.rstrip(): id for id, line in enumerate(read_lines(data))}
+    config, named = read_config(files), _BERT_TOKENS | read_named_tokens(files)
+    _family(config, _LIKE_BERT)
+    if named["unk_token"] not in vocab:
+        raise ArtifactError(
+            f"it is not JSON, .tiktoken or a SentencePiece model, and as a vocab.txt it lacks {named['unk_token']}. "
+            "Check that it is a tokenizer's file, and whole."
+        )
+    lowercase = config.do_lower_case
+    if lowercase is None:
+        lowercase = not any(re.fullmatch("(##)?[A-Z][A-Za-z]*", token) for token in vocab)
+    first, last = vocab.get(named["cls_token"]), vocab.get(named["sep_token"])
+    return spec.Spec(
+        model=spec.WordPiece(tokens=text_by_id(vocab), unknown_id=vocab[named["unk_token"]]),
+        added_tokens=_added_tokens(vocab, named.values(), config),
+        normalizers=(spec.BertNormalizer(True, config.tokenize_chinese_chars, config.strip_accents, lowercase),),
+        pre_tokenizers=(spec.BertPreTokenizer(),),
+        wrapping=spec.Wrapping() if first is None or last is None else spec.Wrapping((first,), (last,)),
+        decoders=(spec.WordPieceDecoder(),),
+    )
+
+
+def read_vocab_json(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
+    vocab = read_json(data, dict[str, int], "it has no `model`, so it is no tokenizer.json; as a vocab.json it")
+    config, named = read_config(files), read_named_tokens(files)
+    merges_file = next(filter(is_merges, files), None)
+    if merges_file is None:
+        raise ArtifactError("a vocab.json needs its merges.txt. Put the two in one folder, under those names.")
+    family = _family(config, ("GPT2", "Qwen2", *_LIKE_ROBERTA))
+    if sum(letter in vocab for letter in ALPHABET) < 200 or "a</w>" in vocab:
+        raise UnsupportedError(
+            f"it is not GPT-2's kind of byte-level BPE, and does not say how text is split. {_USE_TOKENIZER_JSON}"
+        )
+    with reading(merges_file):
+        merges = merge_ids(filter(None, read_lines(plain_content(files[merges_file]))), vocab)
+        unmade = sum(len(token) > 1 and token[0] not in "<[" for token in vocab) - len(merges)
+        if unmade > 8 + len(vocab) // 200:
+            raise ArtifactError(f"{unmade} tokens have no merge, so it is truncated. {DOWNLOAD_AGAIN}")
+    tokens, excluded = bytes_by_id(vocab)
+    prefix_space, wrapping = bool(config.add_prefix_space), spec.Wrapping()
+    if family in _LIKE_ROBERTA and {"<s>", "</s>"} <= vocab.keys():
+        wrapping = spec.Wrapping((vocab["<s>"],), (vocab["</s>"],), trim_offsets=True, keeps_prefix_space=prefix_space)
+    elif config.add_bos_token and named.get("bos_token") in vocab:
+        wrapping = spec.Wrapping((vocab[named["bos_token"]],))
+    return spec.Spec(
+        model=spec.Bpe(tokens=tokens, excluded=excluded, merges=merges, byte_level=True),
+        added_tokens=_added_tokens(vocab, [*_BYTE_LEVEL_TOKENS, *named.values()], config),
+        normalizers=(spec.NFC(),) if family == "Qwen2" else (),
+        pre_tokenizers=split_for("qwen2") if family == "Qwen2" else (spec.ByteLevel(prefix_space),),
+        wrapping=wrapping,
+        decoders=(spec.ByteLevel(),),
+    )
+
+
+def _family(config: Config, known: tuple[str, ...]) -> str:
+    family = re.sub("Tokenizer(Fast)?$", "", config.tokenizer_class or known[0])
+    if family not in known:
+        raise UnsupportedError(f"{config.tokenizer_class} prepares text in its own code. {_USE_TOKENIZER_JSON}")
+    return family
+
+
+def _added_tokens(vocab: Mapping[str, int], usual: Iterable[str], config: Config) -> tuple[spec.AddedToken, ...]:
+    added = {
+        vocab[name]: spec.AddedToken(vocab[name], name, lstrip=name == "<mask>") for name in usual if name in vocab
+    }
+    added |= {id: spec.AddedToken(id, **asdict(entry)) for id, entry in config.added_tokens_decoder.items()}
+    check_ids([0, *added])
+    return tuple(added.values())

@@ -1,0 +1,56 @@
+"""BPE's merges in a perfect hash table, so that a look-up never branches on what it reads.
+
+Pairs are hashed into small buckets. Each bucket has a pilot: the first number that, mixed into the hash, sends all
+of its pairs to free slots.
+"""
+
+cimport cython
+from libcpp.algorithm cimport sort
+
+cdef enum:
+    PAIRS_PER_BUCKET = 4
+
+
+@cython.final
+cdef class PairTable:
+    cdef int build(self, vector[Rule]& rules) except -1:
+        """No pair may come twice."""
+        cdef uint32_t buckets = rules.size() // PAIRS_PER_BUCKET + 1, bucket, pilot
+        cdef vector[uint32_t] starts = vector[uint32_t](buckets + 1)
+        cdef vector[Rule] grouped = vector[Rule](rules.size() + 1)
+        cdef vector[uint64_t] order
+        cdef Rule rule
+        for rule in rules:
+            starts[scale(hash_pair(rule.pair), buckets)] += 1
+        for bucket in range(buckets):
+            order.push_back(pair_of(~starts[bucket], bucket))  # Large buckets go first, while there is room.
+        for bucket in range(buckets):
+            starts[bucket + 1] += starts[bucket]
+        for rule in rules:
+            bucket = scale(hash_pair(rule.pair), buckets)
+            starts[bucket] -= 1
+            grouped[starts[bucket]] = rule
+        sort(order.begin(), order.end())
+
+        self.pilots = vector[uint16_t](buckets)
+        self.slots = vector[Rule](rules.size() * 5 // 4 + 64, Rule(0, Merge(NO_RANK, 0)))
+        for key in order:
+            bucket, pilot = <uint32_t>key, 0
+            while not self.place(&grouped[starts[bucket]], starts[bucket + 1] - starts[bucket], pilot):
+                pilot += 1
+                if pilot > 0xFFFF:
+                    raise ValueError("a pair is listed twice")
+            self.pilots[bucket] = pilot
+        return 0
+
+    cdef bint place(self, const Rule* rules, uint32_t count, uint16_t pilot) noexcept:
+        cdef uint32_t index, placed
+        cdef Rule* slot
+        for index in range(count):
+            slot = slot_for(self, hash_pair(rules[index].pair), pilot)
+            if slot.merge.rank != NO_RANK:
+                for placed in range(index):
+                    slot_for(self, hash_pair(rules[placed].pair), pilot).merge.rank = NO_RANK
+                return False
+            slot[0] = rules[index]
+        return True

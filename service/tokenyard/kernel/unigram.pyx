@@ -1,0 +1,164 @@
+"""Unigram: the split whose tokens' scores (log probabilities) have the highest sum, found by Viterbi's algorithm.
+
+`sentencepiece` scores a whole text at once, in float32, so a near tie inside a word can fall either way by what came
+before it. We carry the same total from word to word, and say for each split how large the total may grow before
+rounding could overturn it. The cache uses the split only below that.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, exp, fabs, log1p
+from libc.stdint cimport int32_t, uint32_t
+from libcpp.algorithm cimport reverse
+from libcpp.vector cimport vector
+
+from tokenyard.kernel.basics cimport NO_ID, Bytes, Piece, char_width
+from tokenyard.kernel.model cimport Model, Run, borrow, is_banned, uniform
+from tokenyard.kernel.trie cimport Node, Trie, node_id, step
+
+cdef double UNKNOWN_PENALTY = 10
+cdef double RESET_TOTAL = 100_000  # Past this, `sentencepiece` starts its total again from 0.
+
+cdef struct Best:
+    # The best way found to reach a position: its score and last token, and the score of the next best.
+    double score
+    double runner_up
+    uint32_t start
+    int32_t id
+
+cdef enum Mode:
+    ALONE
+    CARRIED
+    CARRIED_FLOAT32
+    SAMPLED
+
+
+@cython.final
+cdef class Unigram(Model):
+    cdef readonly Trie trie
+    cdef readonly double unknown_score
+    cdef vector[double] scores
+    cdef bint float32, byte_fallback
+
+    def __init__(self, spec, byte_ids, bint carries_total):
+        super().__init__(spec.unknown_id, byte_ids)
+        self.trie, self.scores = Trie(spec.tokens, spec.excluded), spec.scores
+        self.unknown_score = min(spec.scores) - UNKNOWN_PENALTY if spec.unknown_score is None else spec.unknown_score
+        self.float32, self.byte_fallback, self.carries_total = spec.float32, spec.byte_fallback, carries_total
+
+    def score(self, uint32_t id):
+        return self.scores.at(id)
+
+    cdef int encode(self, Bytes word, uint32_t size, Run run) except -1 nogil:
+        cdef Best* best = <Best*>borrow(run, (<size_t>size + 1) * sizeof(Best))
+        cdef uint32_t at
+        for at in range(size + 1):
+            best[at] = Best(-INFINITY, -INFINITY, 0, NO_ID)
+        best[0].score = run.total if self.carries_total and not run.sampling else 0
+        # Each call is compiled for its own mode.
+        if run.sampling:
+            self.search(word, size, best, run, SAMPLED)
+        elif self.float32:
+            self.search(word, size, best, run, CARRIED_FLOAT32)
+        elif self.carries_total:
+            self.search(word, size, best, run, CARRIED)
+        else:
+            self.search(word, size, best, run, ALONE)
+        return self.read_path(word, size, best, run)
+
+    cdef inline void search(self, Bytes word, uint32_t size, Best* best, Run run, Mode mode) noexcept nogil:
+        cdef uint32_t start = 0, end, char_end, reached = 0, characters = 0
+        cdef double initial = best[0].score, spread = 0
+        cdef bint has_char
+        cdef int32_t id
+        cdef Node node
+        while start < size:
+            spread = max(spread, fabs(best[start].score - initial))
+            if mode == CARRIED_FLOAT32 and fabs(best[start].score) > RESET_TOTAL:
+                for end in range(max(reached, start), start, -1):
+                    best[end].score = <float>(best[end].score - best[start].score)
+                best[start].score, spread = 0, INFINITY
+            char_end, has_char, node = start + char_width(word[start]), False, self.trie.nodes[0]
+            for end in range(start + 1, size + 1):
+                if not step(self.trie, &node, word[end - 1]):
+                    break
+                id = node_id(node)
+                if id != NO_ID and not is_banned(run, id):
+                    offer(best, start, end, id, self.scores[id], run, mode)
+                    has_char |= end == char_end
+                    reached = max(reached, end)
+            if not has_char:
+                offer(best, start, char_end, NO_ID, self.unknown_score, run, mode)
+            start, characters = char_end, characters + 1
+        if mode == CARRIED or mode == CARRIED_FLOAT32:
+            run.total = best[size].score
+            run.safe_total = self.safe_total(best, size, characters, initial, max(spread, fabs(run.total - initial)))
+
+    cdef double safe_total(
+        self, Best* best, uint32_t size, uint32_t characters, double initial, double spread
+    ) noexcept nogil:
+        """How large a total leaves this split the winner. Negative if there is none."""
+        cdef double margin = INFINITY
+        cdef uint32_t end = size
+        while end:
+            if best[end].id == NO_ID or best[end].id == self.unknown_id:
+                return -1  # Its score could not be told from its ids.
+            margin = min(margin, best[end].score - best[end].runner_up)
+            end = best[end].start
+        # Two paths make at most `characters` additions each, every one off by at most half a unit in the last place.
+        # The margin must cover that twice: for the search just made, and for the one that the cache will skip.
+        cdef double error_per_total = characters * (1.5e-7 if self.float32 else 2.8e-16)
+        cdef double safe = margin / error_per_total - fabs(initial) - 2 * spread
+        return 0.99 * min(safe, RESET_TOTAL - spread if self.float32 else 1e30) if spread < INFINITY else -1
+
+    cdef void advance_total(self, const uint32_t* ids, uint32_t count, Run run) noexcept nogil:
+        cdef uint32_t index
+        for index in range(count):
+            run.total += self.scores[ids[index]]
+            if self.float32:
+                run.total = <float>run.total
+
+    cdef int read_path(self, Bytes word, uint32_t size, Best* best, Run run) except -1 nogil:
+        cdef size_t before = run.tokens.size()
+        cdef uint32_t end = size, start, at
+        while end:
+            start = best[end].start
+            if self.is_unknown(best[end].id):
+                while start and self.is_unknown(best[start].id):
+                    start = best[start].start
+            if best[end].id != NO_ID and start == best[end].start:
+                run.tokens.push_back(Piece(start, end, best[end].id))
+            elif self.byte_fallback and self.has_bytes_for(word + start, end - start):
+                for at in range(end, start, -1):
+                    run.tokens.push_back(Piece(at - 1, at, self.byte_ids[word[at - 1]]))
+            else:
+                self.add_unknown(start, end, run)
+            end = start
+        reverse(run.tokens.begin() + before, run.tokens.end())
+        return 0
+
+    cdef inline bint is_unknown(self, int32_t id) noexcept nogil:
+        return id == NO_ID or id == self.unknown_id
+
+
+cdef inline void offer(
+    Best* best, uint32_t start, uint32_t end, int32_t id, double score, Run run, Mode mode
+) noexcept nogil:
+    """Considers reaching `end` by one token from `start`. On a tie the earlier offer stays."""
+    cdef Best* target = &best[end]
+    cdef double candidate, both
+    if mode == SAMPLED:
+        # The score is the log of all paths' weight. Taking each offer with its share of the weight so far
+        # leaves a last token drawn by its share of the whole.
+        candidate = best[start].score + run.randomness * score
+        both = max(candidate, target.score) + log1p(exp(-fabs(candidate - target.score)))
+        if uniform(run) < exp(candidate - both):
+            target.start, target.id = start, id
+        target.score = both
+        return
+    candidate = best[start].score + score
+    if mode == CARRIED_FLOAT32:
+        candidate = <float>candidate
+    if mode != ALONE:
+        target.runner_up = max(target.runner_up, min(candidate, target.score))
+    if candidate > target.score:
+        target.score, target.start, target.id = candidate, start, id

@@ -1,0 +1,157 @@
+"""Ids to text.
+
+What a token adds to the middle of a text is worked out once, for every id, and the kernel joins those. Only the first
+and last tokens, which decoders treat specially, are decoded on each call.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import cast
+
+from tokenyard import spec
+from tokenyard.formats.spelling import BYTE_PIECES
+from tokenyard.kernel.ids import Ids
+from tokenyard.kernel.joiner import Joiner, Role
+from tokenyard.kernel.vocabulary import Vocabulary
+from tokenyard.tokenizer.decoder_steps import BYTE_TOKENS, byte_level_bytes, chained
+from tokenyard.tokenizer.tokens import Tokens
+
+_MARK = spec.SPACE_MARK.encode()
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+class Decoder(ABC):
+    def __init__(self, tokens: Tokens, surfaces: Iterable[bytes], skippable: Iterable[int]) -> None:
+        roles = bytearray([Role.GAP, Role.ORDINARY][bool(token)] for token in tokens.stored())
+        for ids, role in ((tokens.added, Role.ORDINARY), (skippable, Role.SPECIAL)):
+            for id in ids:
+                roles[id] = role
+        self._tokens, self._joiner = tokens, Joiner(Vocabulary(surfaces), bytes(roles))
+
+    def select(self, ids: Sequence[int], skip_special: bool) -> Ids:
+        return self._joiner.select(ids if isinstance(ids, list) else list(map(int, ids)), skip_special)
+
+    @abstractmethod
+    def to_bytes(self, ids: Ids) -> bytes: ...
+
+    @abstractmethod
+    def to_text(self, ids: Ids) -> str: ...
+
+
+def make_decoder(tokenizer: spec.Spec, tokens: Tokens, added_spellings: Mapping[int, str]) -> Decoder:
+    special = {token.id for token in tokenizer.added_tokens if token.special}
+    match tokenizer.decoders:
+        case (spec.SentencePieceDecoder() as options,):
+            return _SentencePiece(tokenizer.model, tokens, options, special)
+        case (spec.ByteLevel(),) if tokenizer.model.byte_level:
+            is_tiktoken = isinstance(tokenizer.pre_tokenizers[0], spec.TiktokenSplit)
+            surfaces = list(tokens.stored())
+            for id, spelling in added_spellings.items():
+                surfaces[id] = spelling.encode() if is_tiktoken else byte_level_bytes(spelling)
+            return _Bytes(tokens, surfaces, _skippable(special, tokens, added_spellings))
+    decoders = cast("tuple[spec.Decoder, ...] | None", tokenizer.decoders)
+    return _Chain(tokens, decoders, added_spellings, _skippable(special, tokens, added_spellings))
+
+
+def _skippable(special: set[int], tokens: Tokens, added_spellings: Mapping[int, str]) -> list[int]:
+    """`tokenizers` does not recognise a special token that its normalizer has changed."""
+    return [id for id in special if added_spellings[id] == tokens.added[id]]
+
+
+class _Bytes(Decoder):
+    def to_bytes(self, ids: Ids) -> bytes:
+        return self._joiner.join(ids, 0, len(ids))
+
+    def to_text(self, ids: Ids) -> str:
+        return self.to_bytes(ids).decode(errors="replace")
+
+
+class _SentencePiece(Decoder):
+    def __init__(
+        self, model: spec.AnyModel, tokens: Tokens, options: spec.SentencePieceDecoder, special: set[int]
+    ) -> None:
+        surfaces = [piece.replace(_MARK, b" ") for piece in tokens.stored()]
+        for id in model.excluded:
+            if surfaces[id] in BYTE_PIECES:
+                surfaces[id] = bytes([BYTE_PIECES[surfaces[id]]])
+        for id, content in tokens.added.items():
+            surfaces[id] = (options.unknown_surface if id == model.unknown_id else content).encode()
+        super().__init__(tokens, surfaces, special - {model.unknown_id})
+        self._strip_leading = options.strip_leading
+
+    def to_bytes(self, ids: Ids) -> bytes:
+        """Without the space that encoding put before the text."""
+        for start in range(len(ids) if self._strip_leading != "none" else 0):
+            piece = self._tokens.spelling(ids[start]) or ""
+            if piece != spec.SPACE_MARK or self._strip_leading == "one":
+                return self._joiner.join(ids, start, len(ids))[piece.startswith(spec.SPACE_MARK) :]
+        return self._joiner.join(ids, 0, len(ids)) if self._strip_leading == "none" else b""
+
+    def to_text(self, ids: Ids) -> str:
+        data = self.to_bytes(ids)
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            return _STRAY_BYTE.sub("\ufffd", data.decode(errors="surrogateescape"))
+
+
+class _Chain(Decoder):
+    """Any chain of decoders: steps on each token, then maybe one that joins them, then steps on the whole text."""
+
+    def __init__(
+        self,
+        tokens: Tokens,
+        decoders: tuple[spec.Decoder, ...] | None,
+        added_spellings: Mapping[int, str],
+        skippable: list[int],
+    ) -> None:
+        self._added = added_spellings
+        steps = decoders or ()
+        each = tuple(
+            takewhile(lambda step: not isinstance(step, spec.ByteFallback | spec.Fuse | spec.ByteLevel), steps)
+        )
+        rest = steps[len(each) :]
+        self._byte_level, self._byte_fallback = (
+            bool(rest) and isinstance(rest[0], kind) for kind in (spec.ByteLevel, spec.ByteFallback)
+        )
+        rest = rest[self._byte_fallback :]
+        self._is_separable = not rest or isinstance(rest[0], spec.Fuse) or self._byte_level
+        self._on_each = _spaced if decoders is None else chained(each)
+        self._on_whole = chained(rest[1:])
+        self._on_all = _spaced if decoders is None else chained(steps)
+        self._tokens = tokens
+        super().__init__(tokens, self._surfaces(["", *map(self._spelling, range(tokens.size)), ""])[1:-1], skippable)
+
+    def _spelling(self, id: int) -> str:
+        return self._added.get(id) or self._tokens.spelling(id) or ""
+
+    def _surfaces(self, spellings: list[str]) -> list[bytes]:
+        texts = self._on_each(spellings)
+        if self._byte_fallback:
+            return [bytes([BYTE_TOKENS[text]]) if text in BYTE_TOKENS else text.encode() for text in texts]
+        return list(map(byte_level_bytes if self._byte_level else str.encode, texts))
+
+    def _join(self, ids: Ids) -> bytes:
+        count = len(ids)
+        ends = self._surfaces([self._spelling(ids[index]) for index in sorted({0, count - 1})] if count else [])
+        return self._joiner.join(ids, 1, count - 1).join(ends) if count > 2 else b"".join(ends)
+
+    def to_bytes(self, ids: Ids) -> bytes:
+        if not self._is_separable:
+            return self.to_text(ids).encode()
+        text = self._join(ids).decode(errors="surrogateescape")
+        return "".join(self._on_whole([text])).encode(errors="surrogateescape")
+
+    def to_text(self, ids: Ids) -> str:
+        if self._is_separable:
+            try:
+                return "".join(self._on_whole([self._join(ids).decode()]))
+            except UnicodeDecodeError:
+                pass  # What becomes of stray bytes depends on the tokens around them.
+        return "".join(self._on_all(list(map(self._spelling, ids.to_list()))))
+
+
+def _spaced(tokens: list[str]) -> list[str]:
+    return tokens[:1] + [f" {token}" for token in tokens[1:]]

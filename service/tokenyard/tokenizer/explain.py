@@ -1,0 +1,126 @@
+"""Shows how each word of a short text becomes tokens."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import groupby
+
+from msgspec import Struct
+
+from tokenyard.kernel.bpe import Bpe
+from tokenyard.kernel.model import Model
+from tokenyard.kernel.unigram import Unigram
+from tokenyard.kernel.wordpiece import WordPiece
+from tokenyard.tokenizer.tokens import Tokens
+
+BEST_SPLITS = 5
+
+
+class Merge(Struct):
+    """The symbol at `index` and the next become `token`."""
+
+    index: int
+    left: str
+    right: str
+    token: str
+    rank: int
+
+
+class Match(Struct):
+    """The tokens that the `rest` of the word starts with, longest first. The first is taken, if there is one."""
+
+    rest: str
+    candidates: list[str]
+    token: str | None
+
+
+class ScoredSplit(Struct):
+    """A way to split the word, and the sum of its tokens' log probabilities."""
+
+    tokens: list[str]
+    score: float
+
+
+class Word(Struct, omit_defaults=True):
+    text: str
+    ids: list[int]
+    tokens: list[str]
+    added: bool = False
+    """An added token, found before the model ran."""
+    symbols: list[str] | None = None
+    merges: list[Merge] | None = None
+    """BPE's merges in order, starting from `symbols`."""
+    matches: list[Match] | None = None
+    splits: list[ScoredSplit] | None = None
+
+
+class Explanation(Struct):
+    normalized: str
+    words: list[Word]
+    ids: list[int]
+    tokens: list[str]
+
+
+def explain_word(model: Model, tokens: Tokens, word: bytes, ids: list[int], banned: set[int]) -> Word:
+    """`ids` are what encoding gave for this word; `banned` are those that the text may not spell."""
+    explained = Word(word.decode(), ids, _names(tokens, ids))
+    if isinstance(model, Bpe):
+        explained.symbols, explained.merges = _merges(model, tokens, word, banned)
+    elif isinstance(model, WordPiece):
+        explained.matches = list(_matches(model, tokens, word, banned))
+    elif isinstance(model, Unigram):
+        # Of splits that tie, the one taken comes first.
+        explained.splits = sorted(
+            _best_splits(model, tokens, word, banned),
+            key=lambda split: (-round(split.score, 3), split.tokens != explained.tokens),
+        )
+    return explained
+
+
+def _names(tokens: Tokens, ids: list[int]) -> list[str]:
+    return [tokens.spelling(id) or "" for id in ids]
+
+
+def _merges(model: Bpe, tokens: Tokens, word: bytes, banned: set[int]) -> tuple[list[str], list[Merge]]:
+    first, steps = model.trace(word, banned)
+    symbols, merges = _names(tokens, first), []
+    for index, rank, id in steps:
+        merges.append(Merge(index, symbols[index], symbols[index + 1], tokens.spelling(id) or "", rank))
+        symbols[index : index + 2] = [merges[-1].token]
+    return _names(tokens, first), merges
+
+
+def _matches(model: WordPiece, tokens: Tokens, word: bytes, banned: set[int]) -> Iterator[Match]:
+    rest, prefix = word, b""
+    while rest:
+        fits = len(word.decode()) <= model.max_chars
+        found = [
+            (size, id) for size, id in model.trie.prefixes(prefix + rest) if size > len(prefix) and id not in banned
+        ]
+        candidates = _names(tokens, [id for _, id in reversed(found)]) if fits else []
+        yield Match(rest.decode(), candidates, candidates[0] if candidates else None)
+        if not candidates:
+            return
+        rest, prefix = rest[found[-1][0] - len(prefix) :], model.prefix
+
+
+def _best_splits(model: Unigram, tokens: Tokens, word: bytes, banned: set[int]) -> Iterator[ScoredSplit]:
+    """Viterbi's algorithm, keeping the best few ways to reach each position. None stands for an unknown character."""
+    paths: dict[int, list[tuple[float, tuple[int | None, ...]]]] = {0: [(0.0, ())]}
+    start = 0
+    for character in word.decode():
+        width = len(character.encode())
+        steps: list[tuple[int, int | None, float]] = [
+            (size, id, model.score(id)) for size, id in model.trie.prefixes(word[start:]) if id not in banned
+        ]
+        if not steps or steps[0][0] != width:
+            steps.append((width, None, model.unknown_score))
+        best = heapq.nlargest(BEST_SPLITS, paths.pop(start), key=lambda path: path[0])
+        for size, id, score in steps:
+            paths.setdefault(start + size, []).extend((total + score, (*ids, id)) for total, ids in best)
+        start += width
+    unknown = tokens.spelling(model.unknown_id) or ""
+    for total, ids in heapq.nlargest(BEST_SPLITS, paths[start], key=lambda path: path[0]):
+        names: list[str] = []
+        for id, run in groupby(ids):
+            names += [unknown] if id is None else [tokens.spelling(id) or "" for _ in run]
+        yield ScoredSplit(names, total)

@@ -1,0 +1,78 @@
+"""Lays a tokenizer's stages out around the cache. Those behind it run only on the chunks that it misses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tokenyard import spec
+from tokenyard.kernel.cutter import Cutter
+from tokenyard.kernel.splitters import AddedTokens
+from tokenyard.kernel.text import Stage, Stages
+from tokenyard.kernel.vocabulary import Vocabulary
+from tokenyard.tokenizer import cuts, unicode
+from tokenyard.tokenizer.normalizers import normalizer_stages
+from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps
+
+
+@dataclass
+class Plan:
+    outer: list[Stage]
+    cutter: Cutter | None
+    inner: list[Stage]
+    needs_origins: bool
+    cuts_words: bool = False  # The model was meant to see whole texts, and sees chunks.
+
+
+class Pipeline:
+    """All that happens to a text before the model, in order."""
+
+    def __init__(self, tokenizer: spec.Spec) -> None:
+        steps, added = tokenizer.pre_tokenizers, tokenizer.added_tokens
+        self._marks_first = any(isinstance(step, spec.Metaspace) and step.prepend_scheme == "first" for step in steps)
+        self._normalizers = [
+            stage for step in tokenizer.normalizers for stage in normalizer_stages(step, self._marks_first)
+        ]
+        normalize = Stages(self._normalizers)
+        self.added_spellings = {
+            token.id: normalized(normalize, token.content) if token.normalized else token.content for token in added
+        }
+        self._added_raw = self._find(token for token in added if not token.normalized)
+        self._added_normalized = self._find(token for token in added if token.normalized)
+        self._steps = [step for each in steps for step in pre_tokenizer_steps(each, tokenizer.model.byte_level)]
+
+    def _find(self, tokens: Iterable[spec.AddedToken]) -> list[Stage]:
+        found = list(tokens)
+        spellings = [self.added_spellings[token.id].encode() for token in found]
+        return [AddedTokens(found, spellings, unicode.members("white"), unicode.members("word"))] if found else []
+
+    @property
+    def normalizing(self) -> list[Stage]:
+        return [*self._added_raw, *self._normalizers, *self._added_normalized]
+
+    @property
+    def stages(self) -> list[Stage]:
+        return self.normalizing + [step.stage for step in self._steps]
+
+    def plan(self, tokenizer: spec.Spec, vocabulary: Vocabulary) -> Plan:
+        stages, steps = self.stages, tokenizer.pre_tokenizers
+        # Only a whole text knows which of its words is the first.
+        late_first = self._marks_first and any(isinstance(step, spec.Metaspace) for step in steps[1:])
+        needs_origins = late_first or (self._marks_first and bool(self._normalizers))
+
+        def cut_at(index: int, cutter: Cutter | None, cuts_words: bool = False) -> Plan:
+            return Plan(stages[:index], cutter, stages[index:], needs_origins, cuts_words and cutter is not None)
+
+        match tokenizer.normalizers, steps:
+            case (spec.BertNormalizer() as options,), (spec.BertPreTokenizer(),) if not self._added_normalized:
+                return cut_at(len(self._added_raw), cuts.before_bert_normalizer(options))
+            case _, (spec.Metaspace(split=False, replacement=mark),):
+                return cut_at(len(stages) - 1, cuts.for_vocabulary(tokenizer.model, vocabulary, mark), True)
+            case _, ():
+                return cut_at(len(stages), cuts.for_vocabulary(tokenizer.model, vocabulary, None), True)
+        for index, step in enumerate(self._steps, len(self.normalizing)):
+            if step.cutter and not late_first:
+                return cut_at(index, step.cutter())
+        return cut_at(len(stages), None)
+
+
+def normalized(stages: Stages, text: str, parse_specials: bool = False) -> str:
+    return b"".join(piece for piece, _ in stages.pieces(text, parse_specials)).decode()

@@ -1,0 +1,159 @@
+"""The tokenizer that users hold."""
+
+import secrets
+from collections.abc import Sequence
+from typing import get_args
+
+from msgspec import Struct
+
+from tokenyard import spec
+from tokenyard.errors import ArtifactError, InvalidRequestError, SpecialTokenError
+from tokenyard.formats.spelling import BYTE_PIECES
+from tokenyard.kernel.bpe import Bpe
+from tokenyard.kernel.cache import WordCache
+from tokenyard.kernel.encoder import Encoder
+from tokenyard.kernel.model import Model, WordLevel
+from tokenyard.kernel.text import Stages
+from tokenyard.kernel.unigram import Unigram
+from tokenyard.kernel.vocabulary import Vocabulary
+from tokenyard.kernel.wordpiece import WordPiece
+from tokenyard.tokenizer import unicode
+from tokenyard.tokenizer.decoding import make_decoder
+from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
+from tokenyard.tokenizer.explain import Explanation, Word, explain_word
+from tokenyard.tokenizer.plan import Pipeline, normalized
+from tokenyard.tokenizer.pre_tokenizers import needs_regex
+from tokenyard.tokenizer.tokens import Tokens
+
+DEFAULT_CACHE_MB = 16
+MAX_ALPHA = 1000
+
+
+class CacheStats(Struct, frozen=True):
+    hits: int
+    misses: int
+    evictions: int
+    entries: int
+    size_bytes: int
+    capacity_bytes: int
+
+
+class Tokenizer:
+    """Encodes, counts and decodes. Threads may share one; it releases the GIL on large texts."""
+
+    def __init__(self, tokenizer: spec.Spec, *, cache_mb: float = DEFAULT_CACHE_MB) -> None:
+        self._tokens = Tokens(tokenizer)
+        self.algorithm = tokenizer.algorithm
+        self.vocab_size = self._tokens.size
+        self.unknown_id = tokenizer.model.unknown_id
+        self.special_tokens = {token.content: token.id for token in tokenizer.added_tokens if token.special}
+        self.wrapping = tokenizer.wrapping
+        self.compiled = not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers)))
+        for id in self.wrapping.before + self.wrapping.after:
+            if self.token(id) is None:
+                raise ArtifactError(f"The post-processor adds id {id}, which is no token. Use the publisher's file.")
+
+        pipeline = Pipeline(tokenizer)
+        plan = pipeline.plan(tokenizer, self._tokens.vocabulary)
+        self._normalizing = Stages(pipeline.normalizing)
+        self._model = _build_model(tokenizer.model, self._tokens.vocabulary, plan.cuts_words)
+        self._cache = WordCache(max(int(cache_mb * 2**20), 0))
+        self._control_ids = set(self.special_tokens.values()) - {self.unknown_id}
+        is_control = bytearray(self.vocab_size)
+        for id in self._control_ids:
+            is_control[id] = True
+        white = unicode.members("white")
+        self._encoder = Encoder(plan, self._model, self._cache, bytes(is_control), self.wrapping, white)
+        self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
+
+    def count(self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text") -> int:
+        parse = special_tokens != "text" and self._parses(text, special_tokens)
+        return self._encoder.count(text, add_special_tokens, parse)
+
+    def encode(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        special_tokens: SpecialTokens = "text",
+        offset_unit: OffsetUnit | None = None,
+        sample: Sample | None = None,
+    ) -> Encoding:
+        """Give `offset_unit` to get offsets. Offsets and samples never go through the cache."""
+        if offset_unit is not None and offset_unit not in get_args(OffsetUnit):
+            raise InvalidRequestError(f"offset_unit is {offset_unit!r}. Use one of {', '.join(get_args(OffsetUnit))}.")
+        parse = special_tokens != "text" and self._parses(text, special_tokens)
+        randomness, seed = (None, 0) if sample is None else self._sampling(sample)
+        ids = self._encoder.encode(text, add_special_tokens, parse, offset_unit, randomness, seed)
+        return Encoding(ids, self._tokens, self.unknown_id, offset_unit is not None)
+
+    def decode(self, ids: Sequence[int], *, skip_special_tokens: bool = True) -> str:
+        return self._decoder.to_text(self._decoder.select(ids, skip_special_tokens))
+
+    def decode_bytes(self, ids: Sequence[int], *, skip_special_tokens: bool = True) -> bytes:
+        """Like `decode`, but ids that end inside a character keep their bytes."""
+        return self._decoder.to_bytes(self._decoder.select(ids, skip_special_tokens))
+
+    def token(self, id: int) -> str | None:
+        """As the vocabulary spells it, or None if there is no such id."""
+        return self._tokens.spelling(id)
+
+    def token_bytes(self, id: int) -> bytes:
+        return self._tokens.content(id)
+
+    def search(self, query: str) -> list[int]:
+        """The ids whose spelling or text holds the query."""
+        return self._tokens.search(query)
+
+    def explain(
+        self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text"
+    ) -> Explanation:
+        parse = self._parses(text, special_tokens)
+        banned = set() if parse else self._control_ids
+        words = [
+            Word(word.decode(), ids, [self.token(ids[0]) or ""], added=True)
+            if is_added
+            else explain_word(self._model, self._tokens, word, ids, banned)
+            for word, ids, is_added in self._encoder.words(text, parse)
+        ]
+        encoding = self.encode(text, add_special_tokens=add_special_tokens, special_tokens=special_tokens)
+        return Explanation(normalized(self._normalizing, text, parse), words, encoding.ids, encoding.tokens)
+
+    def cache_stats(self) -> CacheStats:
+        return CacheStats(*(getattr(self._cache, field) for field in CacheStats.__struct_fields__))
+
+    def _parses(self, text: str, policy: SpecialTokens) -> bool:
+        if policy not in get_args(SpecialTokens):
+            raise InvalidRequestError(f"special_tokens is {policy!r}. Use one of {', '.join(get_args(SpecialTokens))}.")
+        if policy == "reject" and (found := self._encoder.find_added(text, set(self.special_tokens.values()))):
+            raise SpecialTokenError(
+                f"The text has the special token {self.token(found[0])!r} at character {found[1]}. Remove it, or set "
+                'special_tokens to "text" to count it as characters or "parse" to count it as that token.'
+            )
+        return policy == "parse"
+
+    def _sampling(self, sample: Sample) -> tuple[float, int]:
+        if not isinstance(self._model, Unigram | Bpe):
+            raise InvalidRequestError(
+                f"sample is for Unigram and BPE, and this tokenizer is {self.algorithm}. Leave it out."
+            )
+        name, value, other, highest = "dropout", sample.dropout, sample.alpha, 1
+        if isinstance(self._model, Unigram):
+            name, value, other, highest = "alpha", sample.alpha, sample.dropout, MAX_ALPHA
+        if value is None or other is not None or not 0 <= value <= highest:
+            raise InvalidRequestError(
+                f"This tokenizer is {self.algorithm}, so sample takes {name}, from 0 to {highest}, and seed."
+            )
+        return value, secrets.randbits(64) if sample.seed is None else sample.seed % 2**64
+
+
+def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, cuts_words: bool) -> Model:
+    if isinstance(model, spec.WordLevel):
+        return WordLevel(vocabulary, model.unknown_id)
+    if isinstance(model, spec.WordPiece):
+        return WordPiece(model)
+    listed = enumerate(model.tokens) if model.byte_fallback else ()
+    byte_ids = {BYTE_PIECES[token]: id for id, token in listed if token in BYTE_PIECES}
+    if isinstance(model, spec.Unigram):
+        return Unigram(model, byte_ids, carries_total=cuts_words or model.float32)
+    return Bpe(model, vocabulary, byte_ids)

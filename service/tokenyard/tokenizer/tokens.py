@@ -1,0 +1,51 @@
+"""What each id is called."""
+
+from collections.abc import Iterator
+
+from tokenyard import spec
+from tokenyard.formats.spelling import BYTE_PIECES, spell, unspell
+from tokenyard.kernel.vocabulary import Vocabulary
+
+
+class Tokens:
+    """A model's tokens and the added ones, by id."""
+
+    def __init__(self, tokenizer: spec.Spec) -> None:
+        model = tokenizer.model
+        self.vocabulary = Vocabulary(model.tokens)
+        self.added = {token.id: token.content for token in tokenizer.added_tokens}
+        self.size = max([len(model.tokens), *(id + 1 for id in self.added)])
+        self._raw_bytes, self._excluded = model.byte_level, model.excluded
+        self._spelled_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
+        self._byte_fallback = isinstance(model, spec.Bpe | spec.Unigram) and model.byte_fallback
+
+    def stored(self) -> Iterator[bytes]:
+        """The model's form of every id, empty where it has none."""
+        yield from self.vocabulary
+        yield from [b""] * (self.size - len(self.vocabulary))
+
+    def spelling(self, id: int) -> str | None:
+        if id in self.added:
+            return self.added[id]
+        stored = self.vocabulary[id] if 0 <= id < len(self.vocabulary) else b""
+        return (spell(stored) if self._raw_bytes and id not in self._excluded else stored.decode()) or None
+
+    def content(self, id: int) -> bytes:
+        if id in self.added:
+            return self.added[id].encode()
+        stored = self.vocabulary[id] if 0 <= id < len(self.vocabulary) else b""
+        if self._byte_fallback and stored in BYTE_PIECES:
+            return bytes([BYTE_PIECES[stored]])
+        return (unspell(stored.decode()) or stored) if self._spelled_bytes and not self._raw_bytes else stored
+
+    def search(self, query: str) -> list[int]:
+        text = query.encode(errors="replace")
+        if self._raw_bytes:
+            forms = {text, unspell(query) or text}
+        else:
+            forms = {
+                text,
+                (spell(text) if self._spelled_bytes else text.decode().replace(" ", spec.SPACE_MARK)).encode(),
+            }
+        found = {id for form in forms for id in self.vocabulary.containing(form)}
+        return sorted(found.union(id for id, content in self.added.items() if query in content))

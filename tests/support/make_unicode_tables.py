@@ -1,0 +1,85 @@
+"""Writes tokenizer/unicode.json by asking `tokenizers` about every character.
+
+    uv run python -m tests.support.make_unicode_tables
+
+Its parts follow four versions of Unicode (8.0, 9.0, 16.0 and 17.0), so no single database would agree with it.
+"""
+
+import json
+import unicodedata
+from itertools import groupby
+from pathlib import Path
+
+import regex
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
+EVERYTHING = "".join(CHARACTERS)
+TARGET = Path(__file__).parents[2] / "service/tokenyard/tokenizer/unicode.json"
+# In the order of `Role` in kernel/graphemes.pxd. Where two overlap, the later wins.
+GRAPHEME_ROLES = {
+    "control": r"[\p{GCB=Control}\r\n]",
+    "prepend": r"\p{GCB=Prepend}",
+    "flag_half": r"\p{GCB=Regional_Indicator}",
+    "picture": r"\p{Extended_Pictographic}",
+    "consonant": r"\p{InCB=Consonant}",
+    **{f"hangul_{part.lower()}": rf"\p{{GCB={part}}}" for part in ("L", "V", "T", "LV", "LVT")},
+    "spacing_mark": r"\p{GCB=SpacingMark}",
+    "non_joiner": r"\p{GCB=Extend}",
+    "extend": r"(?=\p{GCB=Extend})\p{InCB=Extend}",
+    "linker": r"(?=\p{GCB=Extend})\p{InCB=Linker}",
+    "joiner": r"\p{GCB=ZWJ}",
+}
+
+
+def ranges(characters):
+    numbered = enumerate(sorted(map(ord, characters)))
+    runs = ([code for _, code in run] for _, run in groupby(numbered, lambda pair: pair[1] - pair[0]))
+    return " ".join(f"{run[0]:x}-{run[-1]:x}" if len(run) > 1 else f"{run[0]:x}" for run in runs)
+
+
+def removed_by(normalizer):
+    return {character for character in CHARACTERS if not normalizer.normalize_str(character)}
+
+
+def matching(pattern):
+    return set(EVERYTHING) - set(normalizers.Replace(Regex(pattern), "").normalize_str(EVERYTHING))
+
+
+def making_words(pre_tokenizer, count):
+    return {character for character in CHARACTERS if len(pre_tokenizer.pre_tokenize_str(f"a{character}a")) == count}
+
+
+def reorders(mark, decompose):
+    before, after = f"a\u0345{mark}", f"a{mark}\u0334"
+    return decompose.normalize_str(before) != before or decompose.normalize_str(after) != after
+
+
+def tables():
+    nfd, nfkd, lowercase = normalizers.NFD(), normalizers.NFKD(), normalizers.Lowercase()
+    sets = {
+        "upper": matching(r"[\p{Lu}\p{Lt}]"),
+        "lower": matching(r"\p{Ll}"),
+        "uncased": matching(r"[\p{Lm}\p{Lo}]"),
+        "mark": matching(r"\p{M}"),
+        "number": matching(r"\p{N}"),
+        "white": matching(r"\s"),
+        "unassigned": matching(r"\p{Cn}"),
+        "word": making_words(pre_tokenizers.Whitespace(), 1),
+        "numeric": making_words(pre_tokenizers.Digits(), 3),
+        "punctuation": making_words(pre_tokenizers.Punctuation(), 3),
+        "accent": removed_by(normalizers.StripAccents()),
+        "bert_control": removed_by(normalizers.BertNormalizer(True, False, False, False)),
+        "bert_accent": removed_by(normalizers.BertNormalizer(False, False, True, False)),
+        "decomposes": {character for character in CHARACTERS if nfkd.normalize_str(character) != character},
+        "reorders": {mark for mark in CHARACTERS if unicodedata.combining(mark) and reorders(mark, nfd)},
+    }
+    for role, pattern in GRAPHEME_ROLES.items():
+        sets[f"grapheme_{role}"] = regex.findall(pattern, EVERYTHING)
+    lowered = {character: lowercase.normalize_str(character) for character in CHARACTERS}
+    pairs = " ".join(upper + lower for upper, lower in lowered.items() if upper != lower)
+    return {name: ranges(characters) for name, characters in sets.items()} | {"lowercase": pairs}
+
+
+if __name__ == "__main__":
+    TARGET.write_text(json.dumps(tables(), indent=0, ensure_ascii=False) + "\n", "utf-8")
