@@ -5,7 +5,6 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta, Raw
 
-from tokenyard.errors import SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
     DETAIL_EFFORT,
@@ -14,6 +13,7 @@ from tokenyard.operations.requests import (
     Resolved,
     Response,
     TextRequest,
+    each_text,
     given_texts,
     utf8_size,
 )
@@ -78,7 +78,7 @@ def encode(request: EncodeRequest, context: Context) -> EncodeResponse:
         details = token_details(loaded, encoding, request.include)
         response = EncodeResponse(tokenizer=loaded.ref, count=len(encoding), ids=Raw(encoding.ids_json()), **details)
     else:
-        results = _encode_each(texts, request, loaded)
+        results = each_text(lambda text: _encoded(text, request, loaded), texts)
         response = EncodeResponse(tokenizer=loaded.ref, count=sum(each.count for each in results), results=results)
     loaded.usage.record(response.count, size)
     return response
@@ -106,13 +106,7 @@ def _encode_one(text: str, request: EncodeRequest, loaded: Loaded) -> Encoding:
     )
 
 
-def _encode_each(texts: list[str], request: EncodeRequest, loaded: Loaded) -> list[Encoded]:
-    results = []
-    for index, text in enumerate(texts):
-        try:
-            encoding = _encode_one(text, request, loaded)
-        except SpecialTokenError as error:
-            raise SpecialTokenError(f"`texts[{index}]`: {error}") from None
-        details = token_details(loaded, encoding, request.include)
-        results.append(Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details))
-    return results
+def _encoded(text: str, request: EncodeRequest, loaded: Loaded) -> Encoded:
+    encoding = _encode_one(text, request, loaded)
+    details = token_details(loaded, encoding, request.include)
+    return Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details)

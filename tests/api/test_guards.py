@@ -1,0 +1,116 @@
+"""Keys, CORS, logs, time-outs and overload, on one server with every guard on."""
+
+import json
+import socket
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from tests.support.problems import assert_problem, post_head, read_response
+from tests.support.server import Server, wait_until
+from tests.support.stores import add_words
+
+KEY = "authorization: Bearer first-key"
+ORIGIN = "https://app.example"
+BUDGET = 1_000_000
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    store = tmp_path_factory.mktemp("guarded")
+    add_words(store, "words", "a")
+    flags = ["--cors-origins", ORIGIN, "--access-log", "--read-timeout", 0.6, "--max-inflight-bytes", BUDGET]
+    with Server(store, *flags, env={"TOKENYARD_API_KEYS": "first-key, second-key"}) as server:
+        server.client.headers["authorization"] = "bearer second-key"
+        yield server
+
+
+def without_key(server, method, path, **options):
+    with httpx.Client(base_url=server.url, trust_env=False, verify=False) as client:
+        return client.request(method, path, **options)
+
+
+@pytest.mark.parametrize(
+    "header", [None, "Bearer", "Bearer first", "Bearer first-key2", "Basic first-key", b"Bearer \xff"]
+)
+def test_a_request_needs_one_of_the_keys(guarded, header):
+    headers = {"authorization": header} if header else {}
+    response = without_key(guarded, "POST", "/encode", json={"text": "a"}, headers=headers)
+    assert_problem(response, 401, "unauthorized", "Authorization")
+    assert response.headers["www-authenticate"] == "Bearer"
+
+
+def test_only_probes_are_open_of_all_the_routes_in_the_schema(guarded):
+    paths = without_key(guarded, "GET", "/schema/openapi.json").json()["paths"]
+    open_paths = {
+        path
+        for path, methods in paths.items()
+        for method in methods
+        for url in (path, path + "/")
+        if without_key(guarded, method, url.format(ref="words")).status_code != 401
+    }
+    assert open_paths == {"/healthz", "/readyz"}
+
+
+def test_only_a_listed_origin_is_allowed(guarded):
+    asking = {"access-control-request-method": "POST", "access-control-request-headers": "authorization,content-type"}
+    preflight = without_key(guarded, "OPTIONS", "/encode", headers=asking | {"origin": ORIGIN})
+    assert preflight.is_success
+    assert preflight.headers["access-control-allow-headers"] == "authorization,content-type"
+    for path in ("/tokenizers", "/tokenizers/absent", "/healthz"):
+        for origin, allowed in ((ORIGIN, ORIGIN), (ORIGIN + ".other.example", None)):
+            response = guarded.client.get(path, headers={"origin": origin})
+            assert response.headers.get("access-control-allow-origin") == allowed
+
+
+def test_logs_are_json_and_hold_no_text_and_no_key(guarded):
+    guarded.post("/encode", text="SECRET", tokenizer="SECRET")
+    guarded.client.get("/tokenizers/SECRET/vocab?q=SECRET")
+    guarded.client.get("/SECRET")
+    guarded.client.post("/count", json={"text": "SECRET"}, headers={"x-request-id": "last-one"})
+    wait_until(lambda: "last-one" in guarded.log)
+    line = [json.loads(line) for line in guarded.log.splitlines()][-1]
+    assert {"request_id": "last-one", "method": "POST", "route": "/count", "status": 200}.items() <= line.items()
+    assert "SECRET" not in guarded.log
+    assert "-key" not in guarded.log
+
+
+def test_clients_that_stall_are_timed_out(guarded):
+    with ExitStack() as stack:
+        silent, in_headers, in_body, idle = (stack.enter_context(guarded.connect()) for _ in range(4))
+        idle.sendall(post_head("/count", 1, KEY) + b"a")
+        assert read_response(idle).is_success
+        in_headers.sendall(b"POST /count HTTP/1.1\r\nhost: loc")
+        in_body.sendall(post_head("/count", 100, KEY) + b"half")
+
+        assert_problem(read_response(in_headers), 408, "request_timeout", "headers stalled")
+        assert_problem(read_response(in_body), 408, "request_timeout", "after 4 bytes")
+        assert [connection.recv(1) for connection in (silent, in_headers, in_body)] == [b""] * 3
+        idle.sendall(post_head("/count", 1, KEY) + b"a")
+        assert read_response(idle).is_success
+
+
+def test_a_client_that_never_reads_its_answer_is_dropped(guarded):
+    with guarded.connect() as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        body = b"a " * 1_000_000
+        connection.sendall(post_head("/encode?include=offsets", len(body), KEY) + body)
+        wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") > len(body))
+        wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
+
+
+def test_past_the_budget_large_requests_get_a_503_and_small_ones_go_on(guarded):
+    large = "a " * 100_000
+    with guarded.connect() as holder:
+        holder.sendall(post_head("/count", BUDGET, KEY, "expect: 100-continue"))
+        assert holder.recv(100).startswith(b"HTTP/1.1 100")
+        refused = guarded.post("/count", text=large)
+        assert guarded.answer("/count", text="a a")["count"] == 2
+        assert guarded.client.get("/healthz").is_success
+    assert_problem(refused, 503, "overloaded", "max_inflight_bytes")
+    assert refused.headers["retry-after"] == "1"
+
+    wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
+    assert guarded.answer("/count", text=large)["count"] == 100_000
+    assert '"error"' not in guarded.log

@@ -1,0 +1,157 @@
+"""Starting, reloading and stopping, with one worker and with two."""
+
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.problems import post_head, read_response
+from tests.support.server import Server, run_cli, wait_until
+from tests.support.stores import add_words
+
+
+def add_version(store, number):
+    """In version N, "cat" has the id N."""
+    return add_words(store, "words", *(f"filler{n}" for n in range(1, number)), "cat")
+
+
+def point_alias(store, ref):
+    (store / "next.toml").write_text(f'[aliases]\nprod = "{ref}"')
+    (store / "next.toml").replace(store / "tokenyard.toml")
+
+
+@contextmanager
+def under_load(server):
+    """Asks without pause, on ever new connections, and holds each answer's ids to the version that it names."""
+    done = threading.Event()
+
+    def ask(repeats):
+        with httpx.Client(base_url=server.url, headers={"connection": "close"}, trust_env=False, timeout=30) as client:
+            while not done.is_set():
+                answer = client.post("/encode", json={"text": "cat " * repeats}).raise_for_status().json()
+                assert answer["ids"] == [int(answer["tokenizer"].removeprefix("words@"))] * repeats
+                seen.add(answer["tokenizer"])
+
+    seen = set()
+    with ThreadPoolExecutor() as pool:
+        clients = [pool.submit(ask, repeats) for repeats in (1, 50_000)]
+        try:
+            yield lambda ref: wait_until(lambda: ref in seen or any(client.done() for client in clients))
+        finally:
+            done.set()
+    for client in clients:
+        client.result()
+
+
+def reload(server, result, workers):
+    before = server.metric("tokenyard_reloads_total", result=result)
+    server.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: server.metric("tokenyard_reloads_total", result=result) == before + workers)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_reloads_under_load_and_then_a_graceful_stop(tmp_path, workers):
+    add_version(tmp_path, 1)
+    with Server(tmp_path, "--workers", workers, "--shutdown-delay", 1) as server:
+        with under_load(server) as await_answer_from:
+            await_answer_from("words@1")
+            for number in (2, 3, 4):
+                add_version(tmp_path, number)
+                reload(server, "success", workers)
+                await_answer_from(f"words@{number}")
+
+            damaged = add_version(tmp_path, 5).path / "tokenizer.json"
+            sound = damaged.read_bytes()
+            damaged.write_bytes(sound[:-1])
+            reload(server, "failure", workers)
+            assert server.answer("/encode", text="cat")["tokenizer"] == "words@4"
+            assert server.metric("tokenyard_last_reload_successful") == 0
+            wait_until(lambda: str(damaged) in server.log)
+
+            damaged.write_bytes(sound)
+            reload(server, "success", workers)
+            await_answer_from("words@5")
+            assert server.metric("tokenyard_last_reload_successful") == 1
+        assert server.metric("tokenyard_tokens_total", tokenizer="words@1") > 0
+
+        with server.connect() as in_flight:
+            in_flight.sendall(post_head("/encode", 3) + b"c")
+            server.process.terminate()
+            wait_until(lambda: server.client.get("/readyz").status_code == 503)
+            wait_until(lambda: not is_listening(server))
+            in_flight.sendall(b"at")
+            assert read_response(in_flight).json()["ids"] == [5]
+        assert server.process.wait(30) == 0
+
+
+def is_listening(server):
+    try:
+        server.connect().close()
+    except ConnectionError:
+        return False
+    return True
+
+
+def test_a_poll_sees_an_alias_move_and_a_stalled_client_cannot_hold_up_the_stop(tmp_path):
+    for number in (1, 2):
+        add_version(tmp_path, number)
+    point_alias(tmp_path, "words@2")
+    flags = ["--reload-interval", 0.05, "--default-tokenizer", "prod", "--shutdown-timeout", 1, "--read-timeout", 600]
+    with Server(tmp_path, *flags) as server:
+        assert server.answer("/encode", text="cat")["ids"] == [2]
+        point_alias(tmp_path, "words@1")
+        wait_until(lambda: server.answer("/encode", text="cat")["ids"] == [1])
+
+        with server.connect() as stalled:
+            stalled.sendall(post_head("/encode", 3, "expect: 100-continue"))
+            assert stalled.recv(100).startswith(b"HTTP/1.1 100")
+            server.process.terminate()
+            assert read_response(stalled).status_code == 503
+        assert server.process.wait(30) == 0
+
+
+def test_workers_sum_their_metrics_outlive_a_crash_and_die_with_their_supervisor(tmp_path):
+    add_version(tmp_path, 1)
+    with Server(tmp_path, "--workers", 2) as server:
+        server.client.headers["connection"] = "close"
+        children = psutil.Process(server.process.pid).children()
+        workers = [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+        for paused in workers:  # So that the other one answers.
+            paused.suspend()
+            for _ in range(5):
+                server.answer("/count", text="cat cat")
+            paused.resume()
+        assert server.metric("tokenyard_requests_total", route="/count") == 10
+        assert server.metric("tokenyard_tokenizer_loaded") == 1
+
+        workers[0].kill()
+        wait_until(lambda: "Another worker will take its place" in server.log)
+        wait_until(lambda: server.metric("tokenyard_workers") == 2)
+        assert server.metric("tokenyard_tokens_total") == 20
+
+        server.process.kill()
+        wait_until(lambda: not is_listening(server))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_damaged_artifact_stops_the_start(tmp_path, workers):
+    damaged = add_version(tmp_path, 1).path / "tokenizer.json"
+    damaged.write_text("{}")
+    result = run_cli("serve", "--store", tmp_path, "--port", 0, "--workers", workers)
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"Error: {damaged} is damaged")
+
+
+def test_an_empty_store_or_a_port_in_use_stops_the_start(tmp_path):
+    result = run_cli("serve", "--store", tmp_path, "--port", 0)
+    assert (result.returncode, list(tmp_path.iterdir())) == (1, [])
+    assert "holds no tokenizer" in result.stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run_cli("serve", "--store", tmp_path, "--port", taken.getsockname()[1])
+    assert result.returncode == 1
+    assert "Choose another --port" in result.stderr

@@ -1,0 +1,93 @@
+"""A small Hugging Face hub on loopback, which can also misbehave."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "c" * 40
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pages = {}  # A path's content, or a function that writes its response.
+        self.requests = []
+        self.closing = threading.Event()
+
+    def publish(self, repo, files, revision="main", commit=COMMIT):
+        listing = {"sha": commit, "siblings": [{"rfilename": name} for name in files]}
+        self.pages[f"/api/models/{repo}/revision/{revision}"] = json.dumps(listing).encode()
+        self.pages |= {f"/{repo}/resolve/{commit}/{name}": content for name, content in files.items()}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers.get("authorization")))
+        page = self.server.pages.get(self.path)
+        with suppress(ConnectionError):
+            if page is None:
+                self.send_error(404)
+            elif callable(page):
+                page(self)
+            else:
+                self.send_start(page, len(page))
+
+    def send_start(self, content, declared_length):
+        self.send_response(200)
+        self.send_header("content-length", declared_length)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+def cut_short(handler):
+    handler.send_start(b"{", 1000)
+
+
+def stall(handler):
+    cut_short(handler)
+    handler.server.closing.wait()
+
+
+def trickle(handler):
+    handler.send_start(b"", 1_000_000)
+    while not handler.server.closing.wait(0.02):
+        handler.wfile.write(b" ")
+
+
+def redirect_to(url):
+    def redirect(handler):
+        handler.send_response(302)
+        handler.send_header("location", url)
+        handler.end_headers()
+
+    return redirect
+
+
+@contextmanager
+def running_hub():
+    with Hub() as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield hub
+        finally:
+            hub.closing.set()
+            hub.shutdown()
+
+
+def confined_to(hub, folder):
+    """Variables under which a command finds no cache and no token, and can reach nothing but this hub."""
+    return {
+        "HF_ENDPOINT": hub.url,
+        "HF_HOME": folder / "hf",
+        "HF_HUB_CACHE": folder / "hf" / "hub",
+        "HF_HUB_OFFLINE": "0",
+        "HF_TOKEN": "",
+        "TIKTOKEN_CACHE_DIR": folder / "tiktoken",
+        "https_proxy": hub.url,
+        "no_proxy": "127.0.0.1",
+    }
