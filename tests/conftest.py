@@ -1,5 +1,7 @@
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.support.stores"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

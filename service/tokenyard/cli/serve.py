@@ -56,7 +56,8 @@ def settings_options(command: Command) -> Command:
 @click.command("serve")
 @store_option
 @settings_options
-def command(store: Store, **values: Any) -> None:
+@click.pass_context
+def command(context: click.Context, store: Store, **values: Any) -> None:
     """Serve the store's tokenizers over HTTP.
 
     Without --store, it first downloads any of a small default set that it lacks. With it, it never uses the network.
@@ -69,6 +70,6 @@ def command(store: Store, **values: Any) -> None:
     settings = Settings(**values)
     configure_logs(settings)
     listener = bind(settings)
-    if click.get_current_context().get_parameter_source("store") is ParameterSource.DEFAULT:
+    if context.get_parameter_source("store") is ParameterSource.DEFAULT:
         fill_with_defaults(store)
     serve(store, settings, listener)
