@@ -5,10 +5,10 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from litestar import Litestar, Request, Response, asgi
+from litestar import HttpMethod, Litestar, Request, Response, route
 from litestar.exceptions import HTTPException, MethodNotAllowedException, NotFoundException
-from litestar.handlers import ASGIRouteHandler
-from litestar.types import Receive, Scope, Send
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ASGIApp, Scope
 from prometheus_client import Metric
 
 from tokenyard.api.endpoint import Endpoint, encode_json
@@ -33,11 +33,11 @@ class App:
 
     def __init__(self, service: Service, gather_metrics: Callable[[], list[Metric]]) -> None:
         self._service = service
-        endpoints = {route.path: Endpoint(route, service) for route in ROUTES}
+        endpoints = {each.path: Endpoint(each, service) for each in ROUTES}
         self._shortcuts = {path: endpoint for path, endpoint in endpoints.items() if "{" not in path}
         self._litestar = Litestar(
             [
-                *(_handler(path, endpoint) for path, endpoint in endpoints.items()),
+                _operations_handler(endpoints),
                 *monitoring_handlers(service, gather_metrics),
                 openapi_handler(ROUTES, service.settings),
             ],
@@ -59,19 +59,21 @@ class App:
             scope["state"]["exchange"] = exchange
             await self._litestar(scope, receive, exchange.send)
 
-        route = exchange.route or scope.get("path_template", "unmatched")
+        template = exchange.route or scope.get("path_template", "unmatched")
         seconds = perf_counter() - started
-        service.traffic.record(route, exchange.status, seconds)
+        service.traffic.record(template, exchange.status, seconds)
         if service.settings.access_log:
-            _log_access(exchange, route, seconds)
+            _log_access(exchange, template, seconds)
 
 
-def _handler(path: str, endpoint: Endpoint) -> ASGIRouteHandler:
-    @asgi(path.replace("}", ":str}"), copy_scope=False)
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        await endpoint.serve(scope["state"]["exchange"], dict(scope["path_params"]))
+def _operations_handler(endpoints: dict[str, Endpoint]) -> HTTPRouteHandler:
+    # Every method, since an endpoint refuses the wrong ones itself, in its route's shape of error.
+    @route([path.replace("}", ":str}") for path in endpoints], http_method=list(HttpMethod))
+    async def dispatch(scope: Scope) -> ASGIApp:
+        endpoint = endpoints[scope["path_template"]]
+        return lambda *_: endpoint.serve(scope["state"]["exchange"], dict(scope["path_params"]))
 
-    return serve
+    return dispatch
 
 
 def _answer_error(request: Request[Any, Any, Any], raised: Exception) -> Response[bytes]:
@@ -80,7 +82,7 @@ def _answer_error(request: Request[Any, Any, Any], raised: Exception) -> Respons
         case TokenyardError():
             error = raised
         case NotFoundException():
-            paths = [route.path_format for route in request.app.routes]
+            paths = [each.path_format for each in request.app.routes]
             unknown = not_found("route", request.scope["path"], paths)
             error = NotFoundError(f"{unknown} /schema/openapi.json describes every route.")
         case MethodNotAllowedException():
@@ -99,12 +101,12 @@ def _answer_error(request: Request[Any, Any, Any], raised: Exception) -> Respons
     )
 
 
-def _log_access(exchange: Exchange, route: str, seconds: float) -> None:
+def _log_access(exchange: Exchange, template: str, seconds: float) -> None:
     # The route's template and not its URL, which can hold a user's text.
     fields = {
         "request_id": exchange.request_id.decode(),
         "method": exchange.scope["method"],
-        "route": route,
+        "route": template,
         "status": exchange.status,
         "duration_ms": round(seconds * 1000, 3),
     }

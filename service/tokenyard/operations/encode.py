@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, TypedDict
 
-from msgspec import Meta, Raw
+from msgspec import UNSET, Meta, Raw, UnsetType
 
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
@@ -52,7 +52,7 @@ class Encoded(Response, kw_only=True):
 class EncodeResponse(Response, kw_only=True):
     tokenizer: Resolved
     count: Annotated[int, Meta(description="The number of tokens; with `texts`, their sum.")]
-    ids: Ids = Raw()
+    ids: Ids | UnsetType = UNSET
     tokens: Tokens = None
     offsets: Offsets = None
     bytes: TokenBytes = None
