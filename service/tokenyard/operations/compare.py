@@ -73,7 +73,7 @@ class Row(Response, kw_only=True):
     costs: Annotated[list[Cost] | None, Meta(description="With `texts`: each one's cost.")] = None
     cost_rank: Annotated[int | None, Meta(description="1 for the cheapest. Equal costs share a rank.")] = None
     fits: FitsField = UNSET
-    ids: Ids = Raw()
+    ids: Ids | UnsetType = UNSET
     tokens: Tokens = None
     offsets: Offsets = None
     bytes: TokenBytes = None
