@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from tokenyard.costs import Chat, Choice, Cost, Model, ToolChoice, count_chat
 from tokenyard.errors import InvalidRequestError
