@@ -71,3 +71,9 @@ class ConfigError(TokenyardError):
 
 class DownloadError(TokenyardError):
     code = "download_failed"
+
+
+class TrainingError(TokenyardError):
+    """A corpus cannot be read, or cannot give the tokenizer that was asked for."""
+
+    code = "bad_training"

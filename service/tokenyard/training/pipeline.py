@@ -1,0 +1,70 @@
+"""From a corpus to a tokenizer and its report."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Protocol
+
+from tokenyard.errors import TrainingError
+from tokenyard.spec import SPACE_MARK, Algorithm
+from tokenyard.tokenizer import WordCounter
+from tokenyard.training import bpe, byte_bpe, sentencepiece_bpe, unigram, word, wordpiece
+from tokenyard.training.options import Options
+from tokenyard.training.progress import Progress, silent
+from tokenyard.training.report import Report, Sample, measure
+from tokenyard.training.vocabulary import Trained, Words
+
+
+class Trainer(Protocol):
+    def word_counter(self, options: Options) -> WordCounter: ...
+    def train(self, words: Words, options: Options, progress: Progress) -> Trained: ...
+
+
+TRAINERS: dict[Algorithm, Trainer] = {
+    "word": word,
+    "bpe": bpe,
+    "byte-bpe": byte_bpe,
+    "sentencepiece-bpe": sentencepiece_bpe,
+    "wordpiece": wordpiece,
+    "unigram": unigram,
+}
+
+
+class Training:
+    """Counts a corpus's words, once, and trains from the counts."""
+
+    def __init__(self, passages: Iterable[str], options: Options, progress: Progress = silent) -> None:
+        self._options, self._progress = options, progress
+        self._trainer = TRAINERS[options.algorithm]
+        self._held_out, self._any_text = Sample(step=10), Sample(step=1)
+        self._words = self._count(map(self._sample, passages))
+        if not any(word.decode().replace(SPACE_MARK, " ").strip() for word in self._words):
+            raise TrainingError("The corpus is empty: it has no text but white space and special tokens.")
+
+    def train(self) -> Trained:
+        """The tokenizer, learnt from every word of the corpus."""
+        return self._trainer.train(self._words, self._options, self._progress)
+
+    def report(self, trained: Trained) -> Report:
+        """Measures a twin of `trained` that never saw the held-out text, so that the tokenizer itself loses none."""
+        held_out = self._count(self._held_out.passages)
+        rest = {word: left for word, count in self._words.items() if (left := count - held_out.get(word, 0))}
+        if held_out and rest:
+            # What is left may be too little for the options, such as for `--min-count`.
+            with suppress(TrainingError):
+                twin = self._trainer.train(rest, self._options, self._twin_progress)
+                return measure(twin, self._held_out.passages, held_out=True)
+        return measure(trained, self._any_text.passages, held_out=False)
+
+    def _count(self, passages: Iterable[str]) -> Words:
+        counter = self._trainer.word_counter(self._options)
+        for passage in passages:
+            counter.add(passage)
+        return dict(counter.items())
+
+    def _sample(self, passage: str) -> str:
+        self._held_out.offer(passage)
+        self._any_text.offer(passage)
+        return passage
+
+    def _twin_progress(self, stage: str, done: int, total: int | None) -> None:
+        self._progress(f"{stage} for the report", done, total)

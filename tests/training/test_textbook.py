@@ -1,0 +1,51 @@
+"""The worked examples of Sennrich et al., Jurafsky and Martin, and Hugging Face's course."""
+
+from tests.training.support import repeated, spelled_merges, train
+
+LOW = repeated({"low": 5, "lower": 2, "newest": 6, "widest": 3})
+HUG = repeated({"hug": 10, "pug": 5, "pun": 12, "bun": 4, "hugs": 5})
+NINE_MERGES = ["es", "est", "est</w>", "lo", "low", "ne", "new", "newest</w>", "low</w>"]
+
+
+def last_tokens(tokenizer, count):
+    return [tokenizer.token(id) for id in range(tokenizer.vocab_size - count, tokenizer.vocab_size)]
+
+
+def test_bpe_with_an_end_of_word_symbol(trained):
+    tokenizer = trained(LOW, "--algorithm", "bpe", "--merges", 9, "--end-of-word", "</w>")
+    assert last_tokens(tokenizer, 9) == NINE_MERGES
+    assert tokenizer.encode("lowest").tokens == ["low", "est</w>"]
+    assert tokenizer.encode("powest").tokens == ["<UNK>", "o", "w", "est</w>"]
+    assert tokenizer.decode(tokenizer.encode("lowest newer").ids) == "lowest newer"
+
+
+def test_the_size_counts_the_unknown_token_and_the_alphabet(trained):
+    tokenizer = trained(LOW, "--algorithm", "bpe", "--vocab-size", 1 + 11 + 9, "--end-of-word", "</w>")
+    assert last_tokens(tokenizer, 9) == NINE_MERGES
+
+
+def test_bpe_without_one(trained):
+    tokenizer = trained(LOW, "--algorithm", "bpe", "--merges", 7)
+    assert tokenizer.encode("newest").tokens == ["newest"]
+    assert tokenizer.encode("lower").tokens == ["low", "e", "r"]
+    assert tokenizer.encode("rider").tokens == ["r", "i", "d", "e", "r"]
+
+
+def test_bpe_weighs_pairs_by_word_frequency(trained):
+    merges = spelled_merges(train(HUG, "bpe", merges=3, end_of_word="</w>"))
+    assert merges == [("u", "g", 20), ("u", "n", 16), ("un", "</w>", 16)]
+    tokenizer = trained(HUG, "--algorithm", "bpe", "--merges", 3, "--end-of-word", "</w>")
+    assert last_tokens(tokenizer, 3) == ["ug", "un", "un</w>"]
+
+
+def test_wordpiece_goes_by_likelihood(trained):
+    assert spelled_merges(train(HUG, "wordpiece", merges=1)) == [("##g", "##s", 1 / 20)]
+    tokenizer = trained(HUG, "--algorithm", "wordpiece", "--merges", 1)
+    assert tokenizer.encode("bugs mug").tokens == ["b", "##u", "##gs", "[UNK]"]
+
+
+def test_a_cutoff_drops_a_rare_word(trained):
+    corpus = "I like this movie sooooo much.\nI like this movie so much.\n"
+    for cutoff in (["--min-count", 2], ["--vocab-size", 7]):
+        tokens = trained(corpus, "--algorithm", "word", *cutoff).encode("I like this movie sooooo much.").tokens
+        assert tokens == ["I", "like", "this", "movie", "<UNK>", "much", "."]
