@@ -104,8 +104,9 @@ def main() -> None:
         (folder / "script.lua").write_text(WRK_SCRIPT)
         add_vocabulary(folder / "store", "o200k_base")
         os.sched_setaffinity(0, {cores[0]})  # Children inherit it.
-        ours = stack.enter_context(Server(folder / "store")).url
-        urls = [ours, stack.enter_context(peer("fastapi_app")), stack.enter_context(peer("bare_app"))]
+        ours = stack.enter_context(Server(folder / "store"))
+        ours.client.get("/models")  # Waits for the price list, which loads after the start.
+        urls = [ours.url, stack.enter_context(peer("fastapi_app")), stack.enter_context(peer("bare_app"))]
         os.sched_setaffinity(0, {cores[-1]})
 
         print("| Request | Tokenyard | FastAPI + tiktoken | Bare ASGI | Against FastAPI | Of the floor |")

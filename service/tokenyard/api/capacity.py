@@ -4,6 +4,7 @@ Work is measured in bytes of plain counting: the body's size times the request's
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
@@ -15,9 +16,11 @@ from tokenyard.settings import Settings
 SMALL = 16 << 10
 """Work that takes less than a hop to a thread. It runs at once on the event loop, and is never refused."""
 
-_MEDIUM = 128 << 10  # Runs on the event loop too, while the loop has time to spare.
-_LOOP_SECONDS = 0.01  # What medium requests may take of one turn of the loop.
-_LARGE = 2 << 20
+# Medium work queues for the event loop, where it needs no hop and shares no word cache with another thread.
+# It gets only part of each turn of the loop, so small requests and probes pass a long queue.
+_MEDIUM = 256 << 10
+_TURN_SECONDS = 0.005
+_LARGE = 4 << 20
 _QUEUE_SHARE = 16  # However heavy a request's work, this many such fit in the budget.
 
 
@@ -27,8 +30,8 @@ class Capacity:
     def __init__(self, settings: Settings) -> None:
         self.inflight_bytes = 0
         self._budget = settings.max_inflight_bytes
-        self._loop_seconds = 0.0
-        # Two lanes, so that a page of text never waits behind a book.
+        self._medium_jobs: deque[tuple[Callable[[], bytes], asyncio.Future[bytes]]] = deque()
+        # Two lanes, so that a chapter never waits behind a library.
         self._quick_lane = ThreadPoolExecutor(1, "quick")
         self._slow_lane = ThreadPoolExecutor(settings.threads, "slow")
 
@@ -48,11 +51,12 @@ class Capacity:
 
     async def run(self, exchange: Exchange, work: int, job: Callable[[], bytes]) -> bytes:
         """Runs a job that is not small."""
-        if work <= _MEDIUM and self._loop_seconds < _LOOP_SECONDS:
-            return self._run_on_loop(job)
         self.admit(exchange, min(work, self._budget // _QUEUE_SHARE))
-        lane = self._quick_lane if work < _LARGE else self._slow_lane
-        answer = await asyncio.get_running_loop().run_in_executor(lane, job)
+        if work <= _MEDIUM:
+            answer = await self._queue_on_loop(job)
+        else:
+            lane = self._quick_lane if work < _LARGE else self._slow_lane
+            answer = await asyncio.get_running_loop().run_in_executor(lane, job)
         self._hold(exchange, len(answer))
         return answer
 
@@ -61,14 +65,23 @@ class Capacity:
             self.inflight_bytes += size - exchange.held_bytes
             exchange.held_bytes = size
 
-    def _run_on_loop(self, job: Callable[[], bytes]) -> bytes:
-        if not self._loop_seconds:
-            asyncio.get_running_loop().call_soon(self._begin_turn)
-        started = perf_counter()
-        try:
-            return job()
-        finally:
-            self._loop_seconds += perf_counter() - started
+    def _queue_on_loop(self, job: Callable[[], bytes]) -> asyncio.Future[bytes]:
+        loop = asyncio.get_running_loop()
+        if not self._medium_jobs:
+            loop.call_soon(self._take_turn)
+        answer: asyncio.Future[bytes] = loop.create_future()
+        self._medium_jobs.append((job, answer))
+        return answer
 
-    def _begin_turn(self) -> None:
-        self._loop_seconds = 0.0
+    def _take_turn(self) -> None:
+        deadline = perf_counter() + _TURN_SECONDS
+        while self._medium_jobs and perf_counter() < deadline:
+            job, answer = self._medium_jobs.popleft()
+            if answer.cancelled():
+                continue
+            try:
+                answer.set_result(job())
+            except Exception as error:
+                answer.set_exception(error)
+        if self._medium_jobs:
+            asyncio.get_running_loop().call_soon(self._take_turn)
