@@ -140,3 +140,10 @@ def test_an_offer_to_upgrade_does_not_lose_the_body(server):
         for _ in range(2):
             connection.sendall(post_head("/encode", 5, "connection: upgrade", "upgrade: h2c") + b"Hello")
             assert read_response(connection).json()["ids"] == [15496]
+
+
+def test_pipelined_requests_are_answered_in_order(server):
+    with server.connect() as connection:
+        connection.sendall(post_head("/encode", 5) + b"Hello" + post_head("/encode", 1, "connection: close") + b"!")
+        answers = connection.makefile("rb").read()
+    assert answers.index(b"[15496]") < answers.index(b"[0]")

@@ -21,8 +21,10 @@ def guarded(tmp_path_factory):
     store = tmp_path_factory.mktemp("guarded")
     add_words(store, "words", "a")
     flags = ["--cors-origins", ORIGIN, "--access-log", "--read-timeout", 0.6, "--max-inflight-bytes", BUDGET]
-    with Server(store, *flags, env={"TOKENYARD_API_KEYS": "first-key, second-key"}) as server:
+    env = {"TOKENYARD_API_KEYS": "first-key, second-key", "TOKENYARD_KEEP_ALIVE_TIMEOUT": 2}
+    with Server(store, *flags, env=env) as server:
         server.client.headers["authorization"] = "bearer second-key"
+        server.client.headers["connection"] = "close"
         yield server
 
 
@@ -89,6 +91,7 @@ def test_clients_that_stall_are_timed_out(guarded):
         assert [connection.recv(1) for connection in (silent, in_headers, in_body)] == [b""] * 3
         idle.sendall(post_head("/count", 1, KEY) + b"a")
         assert read_response(idle).is_success
+        assert idle.recv(1) == b""
 
 
 def test_a_client_that_never_reads_its_answer_is_dropped(guarded):

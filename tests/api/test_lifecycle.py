@@ -79,13 +79,14 @@ def test_reloads_under_load_and_then_a_graceful_stop(tmp_path, workers):
             assert server.metric("tokenyard_last_reload_successful") == 1
         assert server.metric("tokenyard_tokens_total", tokenizer="words@1") > 0
 
-        with server.connect() as in_flight:
+        with server.connect() as in_flight, server.connect() as about_to_ask:
             in_flight.sendall(post_head("/encode", 3) + b"c")
             server.process.terminate()
             wait_until(lambda: server.client.get("/readyz").status_code == 503)
             wait_until(lambda: not is_listening(server))
             in_flight.sendall(b"at")
-            assert read_response(in_flight).json()["ids"] == [5]
+            about_to_ask.sendall(post_head("/encode", 3) + b"cat")
+            assert [read_response(each).json()["ids"] for each in (in_flight, about_to_ask)] == [[5], [5]]
         assert server.process.wait(30) == 0
 
 

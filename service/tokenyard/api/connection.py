@@ -1,7 +1,6 @@
 """uvicorn's HTTP connection, with the limits that it lacks: on clients that stall, and on endless headers."""
 
-from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 import httptools
 import msgspec
@@ -11,8 +10,11 @@ from tokenyard.api.exchange import STALLED
 from tokenyard.api.problems import PROBLEM_JSON, StalledError, problem_for
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
 
+Awaited = Literal["first request", "next request", "headers", "body", "reading"]
+
 _MAX_HEADER_BYTES = 64 << 10
 _PROGRESS_BYTES = 16 << 10  # A body that brings less than this in a time-out has stalled, however it trickles.
+_LAST_REQUEST_SECONDS = 1
 
 
 class Connection(HttpToolsProtocol):
@@ -23,7 +25,6 @@ class Connection(HttpToolsProtocol):
     _state_since = 0.0
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         self._received += len(data)
         before = self.cycle
         try:
@@ -43,6 +44,20 @@ class Connection(HttpToolsProtocol):
         if self._header_bytes > _MAX_HEADER_BYTES:
             self._close_with(LimitError(f"The headers are past the limit of {_MAX_HEADER_BYTES} bytes. Send fewer."))
 
+    def on_response_complete(self) -> None:
+        """As uvicorn's, but with no timer to set and cancel: `check_progress` closes idle connections."""
+        self.flow.resume_reading()
+        if self.pipeline and not self.transport.is_closing():
+            self._start_asgi_task(*self.pipeline.pop())
+
+    def shutdown(self) -> None:
+        if self._waiting_for()[0] in ("first request", "headers"):
+            # Its request is on the way, and a proxy would not dare to send a POST again elsewhere.
+            self.retire(0)
+            self.loop.call_later(_LAST_REQUEST_SECONDS, super().shutdown)
+        else:
+            super().shutdown()
+
     def resume_writing(self) -> None:
         self._drains += 1
         super().resume_writing()
@@ -50,6 +65,8 @@ class Connection(HttpToolsProtocol):
     def check_progress(self, now: float, timeout: float) -> None:
         """Ends a wait on the client that has lasted too long. The server polls this, so requests need no timers."""
         waiting_for, progress = self._waiting_for()
+        if waiting_for == "next request":
+            timeout = self.timeout_keep_alive
         state = (waiting_for, progress, self.cycle)
         if state != self._state:
             self._state, self._state_since = state, now
@@ -63,10 +80,10 @@ class Connection(HttpToolsProtocol):
             self.cycle.message_event.set()
         elif waiting_for == "headers":
             self._close_with(StalledError(f"The headers stalled for {timeout:g} s (read_timeout). Send them at once."))
-        elif waiting_for == "request":
+        elif waiting_for:
             self.transport.close()
 
-    def _waiting_for(self) -> tuple[str | None, object]:
+    def _waiting_for(self) -> tuple[Awaited | None, object]:
         """What the client owes us, and a value that changes as it makes progress."""
         if unsent := self.transport.get_write_buffer_size():
             return "reading", (unsent, self._drains)
@@ -76,14 +93,14 @@ class Connection(HttpToolsProtocol):
             return "body" if reading_body else None, self._received // _PROGRESS_BYTES
         if self.scope and not (cycle and cycle.scope is self.scope):
             return "headers", None
-        return None if self.timeout_keep_alive_task else "request", None
+        return "next request" if cycle else "first request", None
 
     def _close_with(self, error: TokenyardError) -> None:
         if not (self.cycle and self.cycle.response_started and not self.cycle.response_complete):
             problem = problem_for(error)
             body = msgspec.json.encode(problem)
             head = (
-                f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}\r\ncontent-type: {PROBLEM_JSON}\r\n"
+                f"HTTP/1.1 {problem.status} {problem.title}\r\ncontent-type: {PROBLEM_JSON}\r\n"
                 f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
             )
             self.transport.write(head.encode() + body)

@@ -1,5 +1,6 @@
 """One process that serves requests."""
 
+import asyncio
 import gc
 import signal
 import socket
@@ -7,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 
 import uvicorn
@@ -39,12 +41,12 @@ class Worker(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=settings.keep_alive_timeout,
-            timeout_lame_duck=settings.shutdown_delay,
             timeout_graceful_shutdown=settings.shutdown_timeout,
         )
         super().__init__(config)
         self._service = service
         self._on_ready = on_ready
+        self._shutdown_delay = settings.shutdown_delay
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -62,9 +64,36 @@ class Worker(uvicorn.Server):
                     connection.check_progress(now, self._service.settings.read_timeout)
         return await super().on_tick(counter)
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Answers close their connections from here on, so that clients move to another replica between requests.
+        self.server_state.lame_duck = True
+        for connection in list(self.server_state.connections):
+            connection.retire(0)
+        deadline = time.monotonic() + self._shutdown_delay
+        while time.monotonic() < deadline and not self.force_exit:
+            await asyncio.sleep(0.05)
+        for client in self._stop_listening(sockets or []):
+            with suppress(OSError):
+                await asyncio.get_running_loop().connect_accepted_socket(self._new_connection, client)
+        await super().shutdown()
+
+    def _stop_listening(self, listeners: list[socket.socket]) -> list[socket.socket]:
+        """Returns the clients that were waiting to be accepted, which closing would have reset."""
+        clients = []
+        for listener, server in zip(listeners, self.servers, strict=True):
+            with suppress(OSError):
+                while True:
+                    clients.append(listener.accept()[0])
+            server.close()
+            listener.close()
+        return clients
+
+    def _new_connection(self) -> Connection:
+        return Connection(self.config, self.server_state, app_state={})
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, this does not raise the signal again afterwards: an orderly stop exits with 0."""
         if sig == signal.SIGINT:
-            self.config.timeout_lame_duck = 0  # Someone at a terminal, with no load balancer to wait for.
+            self._shutdown_delay = 0  # Someone at a terminal, with no load balancer to wait for.
             self.force_exit = self.should_exit
         self._service.stopping = self.should_exit = True

@@ -1,11 +1,12 @@
 """The fields that requests share, and what they mean."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
 from tokenyard.errors import InvalidRequestError, SpecialTokenError, UnknownTokenizerError
+from tokenyard.kernel.sizes import utf8_size as utf8_size
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
@@ -98,10 +99,3 @@ def each_text(work: Callable[[str], Result], texts: list[str]) -> list[Result]:
     except SpecialTokenError as error:
         raise SpecialTokenError(f"`texts[{len(results)}]`: {error}" if len(texts) > 1 else str(error)) from None
     return results
-
-
-def utf8_size(texts: Iterable[str]) -> int:
-    size = 0
-    for text in texts:
-        size += len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
-    return size

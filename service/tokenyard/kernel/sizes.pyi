@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def utf8_size(texts: Iterable[str]) -> int: ...
