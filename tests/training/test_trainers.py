@@ -11,6 +11,7 @@ from tests.support.texts import HARD_INPUTS, documents, well_formed
 from tests.training.support import train
 from tokenyard.formats import Source, read_spec, write_tokenizer_json
 from tokenyard.tokenizer import Tokenizer
+from tokenyard.training import Options
 from tokenyard.training.merging import MAX_TOKEN_BYTES
 from tokenyard.training.pipeline import TRAINERS
 
@@ -85,6 +86,13 @@ def test_words_are_found_in_text_without_spaces(algorithm):
     tokenizer = load(stored(train(corpus, algorithm, vocab_size=size)))
     assert tokenizer.encode("".join(words)).tokens == ["▁", *words]
     assert tokenizer.encode("我们犬").tokens == ["▁", "我们", "<unk>"]
+
+
+def test_raw_text_is_cut_after_each_run_of_one_kind():
+    counter = TRAINERS["unigram"].word_counter(Options("unigram", vocab_size=9))
+    counter.add("dog. 12b\n   (हिन्दी) 犬です。 ")
+    words = [word.decode() for word, _ in counter.items()]
+    assert words == ["▁dog", ".", "▁12", "b", "\n", "▁▁▁(", "हिन्दी", ")", "▁犬です", "。", "▁"]
 
 
 def test_unigram_keeps_every_character_and_its_probabilities_add_up():

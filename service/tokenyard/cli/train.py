@@ -64,6 +64,8 @@ def command(
         with _progress_bars() as progress:
             measured = training.report(trained)
         _print_report(measured, dimension)
+        if options.algorithm == "wordpiece" and measured.held_out and not options.min_count:
+            err.print("WordPiece merges the rarest pairs first. Set --min-count as high as still fills the size.")
 
 
 @contextmanager

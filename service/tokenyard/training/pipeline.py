@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Protocol
 
 from tokenyard.errors import TrainingError
+from tokenyard.kernel.counter import Counter
 from tokenyard.spec import SPACE_MARK, Algorithm
-from tokenyard.tokenizer import WordCounter
 from tokenyard.training import bpe, byte_bpe, sentencepiece_bpe, unigram, word, wordpiece
 from tokenyard.training.options import Options
 from tokenyard.training.progress import Progress, silent
@@ -15,7 +15,7 @@ from tokenyard.training.vocabulary import Trained, Words
 
 
 class Trainer(Protocol):
-    def word_counter(self, options: Options) -> WordCounter: ...
+    def word_counter(self, options: Options) -> Counter: ...
     def train(self, words: Words, options: Options, progress: Progress) -> Trained: ...
 
 

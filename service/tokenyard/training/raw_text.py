@@ -3,44 +3,50 @@
 Nothing is normalized or dropped, so decoding gives the text back, and no language needs spaces between its words.
 """
 
-from tokenyard.spec import (
-    SPACE_MARK,
-    Bpe,
-    ByteFallback,
-    Fuse,
-    Pattern,
-    Prepend,
-    Replace,
-    Spec,
-    Split,
-    StripDecoder,
-    Unigram,
-)
-from tokenyard.tokenizer import WordCounter
+import sys
+
+from tokenyard import spec
+from tokenyard.kernel.counter import Counter
+from tokenyard.kernel.finders import Characters
+from tokenyard.kernel.splitters import Split
+from tokenyard.spec import SPACE_MARK
+from tokenyard.tokenizer import unicode
+from tokenyard.tokenizer.plan import Pipeline
 from tokenyard.training.options import Options
 from tokenyard.training.vocabulary import added_tokens
 
-NORMALIZERS = (Prepend(SPACE_MARK), Replace(Pattern(string=" "), SPACE_MARK))
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
-# A piece is spaces and then letters, or digits, or other signs, so that `dog.` and `dog!` take no room beside `dog`.
-# Only training makes these cuts: since no piece spans one, encoding comes to the same without them.
-_WORD = r"▁*(?:[\p{L}\p{M}]+|\p{N}+|[^▁\p{L}\p{M}\p{N}]+)|▁+"
 
+def word_counter(options: Options) -> Counter:
+    """A word is any spaces and then a run of letters, of digits or of other signs.
 
-def word_counter(options: Options) -> WordCounter:
-    return WordCounter(NORMALIZERS, (Split(Pattern(regex=_WORD)),), options.special_tokens)
+    That keeps `dog.` and `dog!` from taking room beside `dog`. Only training makes these cuts: since no piece spans
+    one, encoding comes to the same without them.
+    """
+    letters = [span for name in ("upper", "lower", "uncased", "mark") for span in unicode.ranges(name)]
+    digits = unicode.ranges("number")
+    signs = unicode.layered(([(0, sys.maxunicode)], 1), (letters + digits + unicode.ranges_of(SPACE_MARK), 0))
+    runs = (unicode.layered((letters, 1)), unicode.layered((digits, 1)), signs)
+    serving = Pipeline(spec_of(spec.Bpe(tokens=()), options)).stages
+    return Counter([*serving, *(Split(Characters(run, runs=True), "MergedWithPrevious") for run in runs)])
 
 
 def byte_tokens(options: Options) -> list[str]:
     return BYTE_TOKENS if options.byte_fallback else []
 
 
-def spec_of(model: Bpe | Unigram, options: Options) -> Spec:
-    fallback = (ByteFallback(),) if options.byte_fallback else ()
-    return Spec(
+def spec_of(model: spec.Bpe | spec.Unigram, options: Options) -> spec.Spec:
+    return spec.Spec(
         model=model,
         added_tokens=added_tokens(options),
-        normalizers=NORMALIZERS,
-        decoders=(Replace(Pattern(string=SPACE_MARK), " "), *fallback, Fuse(), StripDecoder(" ", start=1, stop=0)),
+        # Metaspace's own prefix is left out before a space, and decoding would then lose that space.
+        normalizers=(spec.Prepend(SPACE_MARK),),
+        pre_tokenizers=(spec.Metaspace(prepend_scheme="never", split=False),),
+        decoders=(
+            spec.Replace(spec.Pattern(string=SPACE_MARK), " "),
+            *([spec.ByteFallback()] if options.byte_fallback else []),
+            spec.Fuse(),
+            spec.StripDecoder(" ", start=1, stop=0),
+        ),
     )
