@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from tests.support.server import environment
+
 CONTRACT = {
     *("/encode", "/decode", "/count", "/compare", "/truncate", "/chunk", "/explain"),
     *("/tokenizers", "/tokenizers/{ref}", "/tokenizers/{ref}/vocab", "/models", "/healthz", "/readyz", "/metrics"),
@@ -35,5 +37,7 @@ def test_generated_requests_get_answers_that_the_schema_describes(server, tmp_pa
         server.url,
     ]
     options = ["--seed=1", "--max-examples=10", "--phases=fuzzing", "--checks", ",".join(CHECKS), "--no-color"]
-    result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [*command, *options], cwd=tmp_path, env=environment(), capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stdout + result.stderr
