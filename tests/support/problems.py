@@ -24,3 +24,9 @@ def read_response(connection):
 def post_head(path, length, *headers):
     lines = [f"POST {path} HTTP/1.1", "host: localhost", "content-type: text/plain", f"content-length: {length}"]
     return "\r\n".join([*lines, *headers, "", ""]).encode()
+
+
+def refusal(response, status=400):
+    """The `detail` of a response that must be a problem with this status."""
+    assert response.status_code == status, response.text
+    return response.json()["detail"]

@@ -1,0 +1,205 @@
+from itertools import accumulate, pairwise
+
+import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.oracles import oracle
+from tests.support.problems import refusal
+from tests.support.texts import FRAGMENTS, documents
+from tokenyard.operations.chunk import ChunkRequest, chunk
+from tokenyard.operations.context import Context
+from tokenyard.operations.graphemes import Graphemes
+from tokenyard.settings import Settings
+from tokenyard.store import Store
+
+FAMILY = "👨‍👩‍👧‍👦"
+PIECES = [
+    *("今日は雨です。", "我们明天见", "한국어 ", "नमस्ते दुनिया। ", "क्षत्रिय", "स्त्री", FAMILY, "👍🏽", "🇳🇴", "🇯🇵🇩🇪", "1️⃣"),
+    *("It rains. ", "Dr. Who?\n", "\n\n", "\r\n\r\n", " unbelievable", "e" + "\u0301" * 20, "x" * 120, " " * 30),
+]
+texts = st.lists(st.sampled_from(PIECES) | st.sampled_from(FRAGMENTS), max_size=25).map("".join)
+SHARED_FAMILIES = ["gpt2", "o200k_base", "roberta", "bert", "mbert", "t5", "xlmr-sp", "mistral-v1"]
+
+
+class Client:
+    def __init__(self, server, tokenizer):
+        self.server, self.tokenizer = server, tokenizer
+
+    def ask(self, path, **fields):
+        return self.server.answer(path, tokenizer=self.tokenizer, **fields)
+
+    def counts(self, pieces, **options):
+        return [result["count"] for result in self.ask("/count", texts=pieces, **options)["results"]]
+
+    def assert_no_fitting_grapheme_is_cut(self, text, cuts, max_tokens, options):
+        spans = (match.span() for match in regex.finditer(r"\X", text))
+        split = [text[start:end] for start, end in spans if any(start < cut < end for cut in cuts)]
+        assert not split or min(self.counts(split, **options)) > max_tokens
+
+
+@pytest.fixture(params=[*SHARED_FAMILIES, "words", "letters"])
+def client(request):
+    server = request.getfixturevalue("server" if request.param in SHARED_FAMILIES else "own_server")
+    return Client(server, request.param)
+
+
+options = st.fixed_dictionaries(
+    {"add_special_tokens": st.booleans(), "special_tokens": st.sampled_from(["text", "parse"])}
+)
+
+
+@settings(max_examples=60)
+@given(texts, st.integers(2, 30), st.sampled_from(["start", "end"]), options)
+def test_truncate_keeps_its_promises(client, text, max_tokens, keep, options):
+    answer = client.ask("/truncate", text=text, max_tokens=max_tokens, keep=keep, **options)
+    kept = answer["text"]
+    kept_count, whole_count = client.counts([kept, text], **options)
+    assert text.startswith(kept) if keep == "start" else text.endswith(kept)
+    assert answer["count"] == kept_count <= max_tokens
+    assert answer["truncated"] == (kept != text) == (whole_count > max_tokens)
+    cut = len(kept) if keep == "start" else len(text) - len(kept)
+    client.assert_no_fitting_grapheme_is_cut(text, [cut], max_tokens, options)
+
+
+@settings(max_examples=80)
+@given(
+    texts, st.integers(7, 30), st.integers(0, 4), st.sampled_from(["paragraph", "sentence", "word", "token"]), options
+)
+def test_chunks_keep_their_promises(client, text, max_tokens, overlap, boundary, options):
+    chunks = client.ask("/chunk", text=text, max_tokens=max_tokens, overlap=overlap, boundary=boundary, **options)[
+        "chunks"
+    ]
+    assert [piece["count"] for piece in chunks] == client.counts([piece["text"] for piece in chunks], **options)
+    covered, repeats = 0, []
+    for piece in chunks:
+        assert piece["text"] == text[piece["start"] : piece["end"]]
+        assert piece["count"] <= max_tokens
+        assert piece["start"] <= covered < piece["end"]
+        repeats.append(text[piece["start"] : covered])
+        covered = piece["end"]
+    assert covered == len(text)
+    assert all(before["start"] < after["start"] for before, after in pairwise(chunks))
+    assert overlap or not any(repeats)
+    assert max(client.counts(repeats, **options | {"add_special_tokens": False}), default=0) <= overlap
+    cuts = [piece[edge] for piece in chunks for edge in ("start", "end")]
+    client.assert_no_fitting_grapheme_is_cut(text, cuts, max_tokens, options)
+
+
+def test_the_budget_is_used(client):
+    text = documents()[0][:5000]
+    for keep in ("start", "end"):
+        assert client.ask("/truncate", text=text, max_tokens=100, keep=keep)["count"] >= 98
+    *full, _ = client.ask("/chunk", text=text, max_tokens=100, boundary="token")["chunks"]
+    assert min(piece["count"] for piece in full) >= 96
+
+
+@given(texts.filter(bool), st.data())
+def test_a_grapheme_found_locally_is_the_one_found_from_the_start(text, data):
+    position = data.draw(st.integers(0, len(text) - 1))
+    expected = next(match.span() for match in regex.finditer(r"\X", text) if match.end() > position)
+    assert Graphemes(text).around(position, 0, len(text)) == expected
+
+
+def test_truncating_english_is_slicing_its_ids(server):
+    text, gpt2 = "Tokenization isn't complicated, unless you're multilingual.", oracle("gpt2")
+    ids = gpt2.encode(text)
+    for size in range(1, len(ids)):
+        assert server.answer("/truncate", text=text, max_tokens=size)["text"] == gpt2.decode(ids[:size])
+        assert server.answer("/truncate", text=text, max_tokens=size, keep="end")["text"] == gpt2.decode(ids[-size:])
+
+
+STORY = "It rains. We stay in.\n\nDr. Moe reads a book. She likes it a lot."
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "expected"),
+    [
+        (STORY, {"max_tokens": 16}, ["It rains. We stay in.\n\n", "Dr. Moe reads a book. She likes it a lot."]),
+        (STORY, {"max_tokens": 7}, ["It rains. We stay in.\n\n", "Dr. Moe reads a book.", " She likes it a lot."]),
+        (STORY, {"max_tokens": 14, "boundary": "sentence"}, [STORY[:44], " She likes it a lot."]),
+        (STORY, {"max_tokens": 11, "boundary": "word"}, [STORY[:36], STORY[36:]]),
+        ("One two\n\nthree four", {"max_tokens": 2}, ["One two", "\n\nthree", " four"]),
+        ("a = 1\nb = 2\nc = 3", {"max_tokens": 9}, ["a = 1\n", "b = 2\nc = 3"]),
+        ("今天下雨。「好吗？」我们在家。", {"max_tokens": 7}, ["今天下雨。", "「好吗？」", "我们在家。"]),
+        ("बारिश हो रही है। हम घर पर हैं।", {"max_tokens": 8}, ["बारिश हो रही है।", " हम घर पर हैं।"]),
+        ("a b c d e f g", {"max_tokens": 4, "overlap": 2}, ["a b c d", " c d e f", " e f g"]),
+        ("", {"max_tokens": 1}, []),
+    ],
+)
+def test_chunks_prefer_the_boundary_and_fall_back(server, text, fields, expected):
+    chunks = server.answer("/chunk", model="gpt-4o", text=text, **fields)["chunks"]
+    assert [piece["text"] for piece in chunks] == expected
+
+
+@pytest.mark.parametrize(("unit", "codec", "width"), [("byte", "utf-8", 1), ("utf16", "utf-16-le", 2)])
+def test_chunk_offsets_in_other_units(server, unit, codec, width):
+    text = "é 🦜 中 " * 10
+    for piece in server.answer("/chunk", text=text, max_tokens=9, overlap=4, offset_unit=unit)["chunks"]:
+        assert text.encode(codec)[piece["start"] * width : piece["end"] * width].decode(codec) == piece["text"]
+
+
+@pytest.mark.parametrize("path", ["/truncate", "/chunk"])
+def test_a_batch_is_each_text_alone(server, path):
+    batch = server.answer(path, texts=[STORY, "", "Hi"], max_tokens=5)
+    alone = [server.answer(path, text=text, max_tokens=5) for text in (STORY, "", "Hi")]
+    assert [result | {"tokenizer": "gpt2@1"} for result in batch["results"]] == alone
+    assert batch["count"] == sum(answer["count"] for answer in alone)
+
+
+def test_a_grapheme_too_large_for_the_budget_is_cut_between_characters(server):
+    chunks = server.answer("/chunk", text=FAMILY, max_tokens=3)["chunks"]
+    assert list(accumulate(piece["text"] for piece in chunks))[-1] == FAMILY
+    assert server.answer("/truncate", text=FAMILY, max_tokens=2)["text"] == "👨"
+    assert server.answer("/truncate", text=FAMILY, max_tokens=1)["text"] == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "status", "named"),
+    [
+        ("/chunk", {"text": "a 🦜", "max_tokens": 2}, 400, "index 2"),
+        ("/chunk", {"text": "a", "max_tokens": 4, "overlap": 4}, 400, "overlap"),
+        ("/chunk", {"text": "a", "max_tokens": 0}, 400, "max_tokens"),
+        ("/chunk", {"text": "a <|endoftext|>", "max_tokens": 2, "special_tokens": "reject"}, 400, "<|endoftext|>"),
+        ("/chunk", {"text": " a" * 2000, "max_tokens": 1}, 413, "max_chunks"),
+        ("/chunk", {"text": "a b c\n\n" * 1100, "max_tokens": 9}, 413, "max_chunks"),
+        ("/chunk", {"text": " a" * 1000, "max_tokens": 500, "overlap": 499}, 413, "max_work_bytes"),
+        ("/truncate", {"text": "a"}, 400, "max_tokens"),
+    ],
+)
+def test_a_budget_that_cannot_be_met(own_server, path, fields, status, named):
+    assert named in refusal(own_server.post(path, **fields), status)
+
+
+def test_wrapping_tokens_must_fit_too(server):
+    assert "add_special_tokens" in refusal(server.post("/truncate", tokenizer="bert", text="a", max_tokens=1))
+
+
+class Metered:
+    """A tokenizer that adds up the characters that it is given."""
+
+    def __init__(self, tokenizer):
+        self.tokenizer, self.chars = tokenizer, 0
+
+    def __getattr__(self, method):
+        def metered(text, **options):
+            self.chars += len(text)
+            return getattr(self.tokenizer, method)(text, **options)
+
+        return metered
+
+
+@pytest.fixture(scope="module")
+def context(full_store):
+    return Context.open(Store(full_store), Settings())
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "mistral-v1"])
+@pytest.mark.parametrize("unit", ["a", " ", "\n", "7", "中", "\u0301", "🇳🇴", FAMILY, "a" + " " * 3000, "a" * 101 + "."])
+def test_a_long_run_is_tokenized_only_a_few_times(context, monkeypatch, name, unit):
+    text, loaded = unit * (50_000 // len(unit)), context.registry.resolve(name)
+    monkeypatch.setattr(loaded, "tokenizer", Metered(loaded.tokenizer))
+    chunks = chunk(ChunkRequest(tokenizer=name, text=text, max_tokens=200), context).chunks
+    assert "".join(piece.text for piece in chunks) == text
+    assert loaded.tokenizer.chars < 25 * len(text)
