@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
-from transformers import AutoTokenizer
+from transformers import PreTrainedTokenizerFast
 
 from tests.support.problems import refusal
 from tests.support.stores import smollm2_config
@@ -30,7 +30,8 @@ def smollm2(tmp_path_factory):
     folder = tmp_path_factory.mktemp("smollm2")
     shutil.copy(vocabulary_path("smollm2"), folder / "tokenizer.json")
     shutil.copy(smollm2_config(), folder / "tokenizer_config.json")
-    return AutoTokenizer.from_pretrained(folder)
+    # AutoTokenizer would give GPT-2's class, which drops the file's splitting of digits.
+    return PreTrainedTokenizerFast.from_pretrained(folder)
 
 
 def their_ids(tokenizer, messages, **options):
@@ -58,7 +59,7 @@ def test_a_template_with_tools_equals_transformers(own_server, tool_model):
         calling = {"role": "assistant", "content": content, "tool_calls": [call]}
         return [USER, {"role": "skipped", "content": "a"}, calling, {"role": "tool", "content": "No "}]
 
-    theirs, sent = AutoTokenizer.from_pretrained(tool_model), chat('{"z":"ø","a":1}', None)
+    theirs, sent = PreTrainedTokenizerFast.from_pretrained(tool_model), chat('{"z":"ø","a":1}', None)
     prepared = chat({"z": "ø", "a": 1}, "")
     answer = own_server.answer("/count", tokenizer="toolish", messages=sent, tools=TOOLS)
     assert (answer["count"], answer["exact"]) == (len(their_ids(theirs, prepared, tools=TOOLS)), True)

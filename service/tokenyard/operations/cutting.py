@@ -87,7 +87,7 @@ class Cutter:
             return place
         if way > 0:
             return self._graphemes.around(place, anchor, place + 1)[0]
-        # Whether this is an edge depends on what comes before it, but a grapheme far longer than the piece cannot fit.
+        # Looking back is bounded by the piece's length, or a long run of marks would be read once for each piece.
         start, end = self._graphemes.around(place, max(0, place - 8 * (anchor - place) - 64), anchor)
         return place if start == place else end
 
