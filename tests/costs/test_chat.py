@@ -167,6 +167,7 @@ def nested(levels):
         ({"messages": [showing({"type": "video_url", "video_url": {}})]}, "video_url"),
         ({"messages": [{"role": "assistant", "audio": {"id": "a"}}]}, "audio"),
         ({"messages": [{"role": "assistant", "tool_calls": [{"id": "a"}]}]}, "`function`"),
+        ({"messages": [{"role": "assistant", "function_call": {"name": "a", "arguments": nested(100)}}]}, "levels"),
         ({"messages": [QUESTION], "tools": [{"name": "get_rain"}]}, "tools[0]"),
         ({"messages": [QUESTION], "tools": [{"function": {"name": "a", "parameters": nested(100)}}]}, "levels"),
         (

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 import rich_click as click
 from rich.table import Column, Table
 
-from tokenyard.cli.inputs import UNLIMITED, files_argument, json_option, output_tokens_option, print_json, read_texts
+from tokenyard.cli.inputs import (
+    UNLIMITED,
+    files_argument,
+    json_option,
+    output_tokens_option,
+    print_json,
+    print_table,
+    read_texts,
+)
 from tokenyard.cli.shared import err, option, out, store_option
 from tokenyard.store import Store
 
@@ -46,9 +54,10 @@ def command(
     if as_json:
         print_json(response)
         return
-    out.print(_summary(response.results))
+    print_table(_summary(response.results))
     if texts:
-        out.print("", _by_file(files, response.results))
+        out.print()
+        print_table(_by_file(files, response.results))
     out.print(f"\nFewest tokens: {response.fewest}" + (f". Cheapest: {response.cheapest}" if response.cheapest else ""))
     for row in response.results:
         if row.note:

@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING
 import rich_click as click
 from rich.table import Column, Table
 
-from tokenyard.cli.inputs import UNLIMITED, files_argument, json_option, output_tokens_option, print_json, read_texts
-from tokenyard.cli.shared import err, option, out, store_option
+from tokenyard.cli.inputs import (
+    UNLIMITED,
+    files_argument,
+    json_option,
+    output_tokens_option,
+    print_json,
+    print_table,
+    read_texts,
+)
+from tokenyard.cli.shared import err, option, store_option
 from tokenyard.store import Store
 from tokenyard.tokenizer import SpecialTokens
 
@@ -66,7 +74,7 @@ def command(
     if as_json:
         print_json(response)
         return
-    out.print(_table(files or ("-",), response))
+    print_table(_table(files or ("-",), response))
     if response.note:
         err.print(f"~ {response.note}")
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 import rich_click as click
 from msgspec import Struct
+from rich.table import Table
 
-from tokenyard.cli.shared import option
+from tokenyard.cli.shared import option, out
 from tokenyard.errors import InvalidRequestError
 from tokenyard.settings import Settings
 
@@ -20,7 +21,7 @@ files_argument = click.argument(
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print what the HTTP route would answer.")
 output_tokens_option = option(
-    "--output-tokens", type=click.IntRange(0, 10**12), default=0, metavar="N", help="Tokens expected in each answer."
+    "--output-tokens", type=click.IntRange(0), default=0, metavar="N", help="Tokens expected in each answer."
 )
 
 
@@ -34,6 +35,12 @@ def read_texts(files: Sequence[str]) -> tuple[str | None, list[str] | None]:
 
 def print_json(response: Struct) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(response), indent=2))
+
+
+def print_table(table: Table) -> None:
+    if not out.is_terminal:
+        out.width = 10_000  # A pipe has no edge to fold a long name at.
+    out.print(table)
 
 
 def _read(name: str) -> str:

@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 
 from tokenyard.errors import InvalidRequestError
 
+_MAX_DEPTH = 100
+
 Pixels = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
@@ -161,6 +163,7 @@ class Chat:
             raise InvalidRequestError("`messages` is empty. Give at least one message.")
         for index, message in enumerate(messages):
             _check_countable(message, index)
+        _check_depth(tools, "`tools`")
         self.messages = messages
         # Kept as sent, because templates print them and the order of their keys changes the count.
         self.tools = tools or []
@@ -188,10 +191,25 @@ def _check_countable(message: Message, index: int) -> None:
     way_out = "whose tokens cannot be counted here. Leave it out, or give its text instead."
     if message.audio is not None:
         raise InvalidRequestError(f"`messages[{index}].audio` is audio, {way_out}")
+    for call in message.calls:
+        _check_depth(call.arguments, f"`arguments` in `messages[{index}]`")
     for position, part in enumerate(message.parts):
         if isinstance(part, AudioPart | FilePart):
             kind = "audio (input_audio)" if isinstance(part, AudioPart) else "a file"
             raise InvalidRequestError(f"`messages[{index}].content[{position}]` is {kind}, {way_out}")
+
+
+def _check_depth(value: Any, name: str) -> None:
+    """Free-form JSON is written out by recursion later on."""
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        if not containers:
+            return
+        level = [member for container in containers for member in container]
+    raise InvalidRequestError(f"The JSON of {name} nests more than {_MAX_DEPTH} levels deep. Flatten it.")
 
 
 def _definition(tool: dict[str, Any], index: int) -> Definition:

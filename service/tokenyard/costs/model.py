@@ -14,7 +14,7 @@ _ENCODINGS = {
     "r50k_base": re.compile(r"ada|babbage|curie|davinci"),
 }
 _SNAPSHOT = re.compile(
-    r"(-preview|-exp)?([-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(20)?\d\d|\d{4}|00\d|latest))?(-v\d(:\d)?)?$"
+    r"(-preview|-exp)?([-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(20)?\d\d|(?!20)\d{4}|00\d|latest))?(-v\d(:\d)?)?$"
 )
 
 

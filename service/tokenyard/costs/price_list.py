@@ -4,6 +4,8 @@ Its own look-up takes `claude-opus-4-10` for `claude-opus-4-1` and remembers eve
 resolved here: a name must be one that the list spells out, with at most a snapshot's suffix after it.
 """
 
+import heapq
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
@@ -27,6 +29,8 @@ _PROVIDER_ALIASES = {
     "xai": "x-ai",
 }
 _FINE_TUNED = "ft:"
+_REGION_AND_MAKER = re.compile(r"^([a-z-]+\.)+(?=[a-z])")  # Bedrock's `us.anthropic.`
+_SHORTLIST = 20
 
 
 def find(name: str) -> Model | None:
@@ -34,7 +38,7 @@ def find(name: str) -> Model | None:
     if ref.startswith(_FINE_TUNED):
         return _fine_tuned(provider, ref)
     info = provider.find_model(ref, all_providers=providers)
-    if info is None or not {ref, without_snapshot(ref)} & _spellings(info):
+    if info is None or not _forms(ref) & _spellings(info):
         # A few entries do not answer to their own id.
         info = next((info for info in provider.models if info.id.lower() == ref), None)
     return None if info is None else _model(provider, info)
@@ -46,12 +50,14 @@ def all_models() -> list[Model]:
 
 
 def names_like(name: str) -> list[str]:
-    """The names worth comparing with an unknown one. Comparing it with thousands would hold up other requests."""
+    """A few names that share much with an unknown one. Comparing it closely with all would hold up other requests."""
     provider, ref = _split_provider(name.lower())
     if ref != name.lower():
-        return [f"{provider.id}/{info.id}" for info in provider.models if not _is_pattern(info)]
-    names = [model.name for model in all_models()]
-    return [known for known in names if "/" not in known or known.lower().endswith(f"/{ref}")]
+        names = [f"{provider.id}/{info.id}" for info in provider.models if not _is_pattern(info)]
+    else:
+        names = [model.name for model in all_models() if "/" not in model.name or model.family == ref]
+    pairs = {ref[start : start + 2] for start in range(len(ref) - 1)}
+    return heapq.nlargest(_SHORTLIST, names, lambda known: (sum(map(known.lower().__contains__, pairs)), -len(known)))
 
 
 def _split_provider(name: str) -> tuple[types.Provider, str]:
@@ -67,13 +73,13 @@ def _maker(name: str) -> types.Provider:
 
 
 def _fine_tuned(provider: types.Provider, ref: str) -> Model | None:
-    """`ft:<base>:<organization>:<suffix>:<id>` has its base's tokenizer and window, but never its price."""
+    """`ft:<base>:<organization>:<suffix>:<id>` has its base's tokenizer and window, and its own price or none."""
     base_name = ref.split(":")[1]
     base = find(base_name)
     if base is None:
         return None
     info = provider.find_model(ref)
-    price = _price(provider, info) if info and _is_pattern(info) else None
+    price = _price(provider, info) if info else None
     return replace(base, name=_FINE_TUNED + base_name, price=price)
 
 
@@ -83,8 +89,12 @@ def _is_pattern(info: types.ModelInfo) -> bool:
 
 
 def _spellings(info: types.ModelInfo) -> set[str]:
-    written = {text.lower() for text in (info.id, *_literals(info.match))}
-    return written | {without_snapshot(text) for text in written}
+    return {form for text in (info.id, *_literals(info.match)) for form in _forms(text.lower())}
+
+
+def _forms(name: str) -> set[str]:
+    bare = _REGION_AND_MAKER.sub("", name)
+    return {bare, without_snapshot(bare)}
 
 
 def _literals(clause: types.MatchLogic) -> Iterator[str]:
@@ -96,8 +106,6 @@ def _literals(clause: types.MatchLogic) -> Iterator[str]:
             yield text
         case types.ClauseContains(text) | types.ClauseEndsWith(text):
             yield text
-            # Bedrock puts a region in front.
-            yield from (f"{region}.{text}" for region in ("us", "eu", "apac", "au", "jp"))
 
 
 def _model(provider: types.Provider, info: types.ModelInfo) -> Model:

@@ -18,9 +18,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokenyard.costs.messages import Definition
-from tokenyard.errors import InvalidRequestError
 
-_MAX_DEPTH = 64
 _SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean", "null": "null"}
 
 
@@ -34,49 +32,47 @@ def tool_text(definitions: list[Definition]) -> str:
 def _declaration(definition: Definition) -> Iterator[str]:
     parameters = definition.parameters or {}
     for name, schema in (_field(parameters, "$defs", dict) | _field(parameters, "definitions", dict)).items():
-        yield f"type {name} = {_type(schema, 0, 1)};"
+        yield f"type {name} = {_type(schema, 0)};"
     if definition.description:
         yield f"// {definition.description}"
     if definition.format:
         yield f"// {_literal(definition.format)}"
     if _field(parameters, "properties", dict):
-        yield f"type {definition.name} = (_: {{\n{_properties(parameters, 0, 1)}\n}}) => any;"
+        yield f"type {definition.name} = (_: {{\n{_properties(parameters, 0)}\n}}) => any;"
     else:
         yield f"type {definition.name} = () => any;"
 
 
-def _properties(schema: Any, indent: int, depth: int) -> str:
+def _properties(schema: Any, indent: int) -> str:
     required = {name for name in _field(schema, "required", list) if isinstance(name, str)}
     lines = []
     for name, member in _field(schema, "properties", dict).items():
         if not indent and (description := _field(member, "description", str)):
             lines.append(f"// {description}")
-        lines.append(f"{name}{'' if name in required else '?'}: {_type(member, indent, depth + 1)},")
+        lines.append(f"{name}{'' if name in required else '?'}: {_type(member, indent)},")
     return "\n".join(" " * indent + line for line in lines)
 
 
-def _type(schema: Any, indent: int, depth: int) -> str:
-    if depth > _MAX_DEPTH:
-        raise InvalidRequestError(f"A schema in `tools` nests more than {_MAX_DEPTH} levels deep. Flatten it.")
+def _type(schema: Any, indent: int) -> str:
     if not isinstance(schema, dict):
         return "any"
     for key, joint in (("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")):
         if members := _field(schema, key, list):
-            return joint.join(_type(member, indent, depth + 1) for member in members)
+            return joint.join(_type(member, indent) for member in members)
     if reference := _field(schema, "$ref", str):
         return str(reference).rpartition("/")[2]
     if values := _field(schema, "enum", list):
         return " | ".join(map(_literal, values))
     kinds = _field(schema, "type", list) or [schema.get("type", "object" if "properties" in schema else None)]
     # Each kind once, or a list of repeats would multiply the text at every level.
-    return " | ".join(_of_kind(kind, schema, indent, depth) for kind in dict.fromkeys(map(str, kinds)))
+    return " | ".join(_of_kind(kind, schema, indent) for kind in dict.fromkeys(map(str, kinds)))
 
 
-def _of_kind(kind: str, schema: dict[str, Any], indent: int, depth: int) -> str:
+def _of_kind(kind: str, schema: dict[str, Any], indent: int) -> str:
     if kind == "object":
-        return f"{{\n{_properties(schema, indent + 2, depth)}\n}}"
+        return f"{{\n{_properties(schema, indent + 2)}\n}}"
     if kind == "array":
-        return f"{_type(schema.get('items'), indent, depth + 1)}[]"
+        return f"{_type(schema.get('items'), indent)}[]"
     return _SCALARS.get(kind, "any")
 
 

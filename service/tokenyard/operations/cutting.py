@@ -7,9 +7,7 @@ tokenized once, so the time is linear.
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
-from operator import itemgetter
+from collections.abc import Callable, Sequence
 
 from tokenyard.operations.boundaries import Boundary
 from tokenyard.operations.graphemes import Graphemes
@@ -30,7 +28,7 @@ class Cutter:
         self._tokenizer, self._text, self._special_tokens = tokenizer, text, special_tokens
         self._low, self._high = span
         self._graphemes = Graphemes(text)
-        self._token_ends = array("q", accumulate(self._read_token_ends(), max))
+        self._token_ends = self._read_token_ends()
 
     def count(self, one_end: int, other_end: int) -> int:
         piece = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
@@ -98,8 +96,8 @@ class Cutter:
             return self._low
         return ends[index] if index < len(ends) else self._high
 
-    def _read_token_ends(self) -> Iterator[int]:
-        start = self._low
+    def _read_token_ends(self) -> "array[int]":
+        ends, start = array("q"), self._low
         while start < self._high:
             end = min(self._high, start + _BLOCK_CHARS)
             if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
@@ -107,8 +105,10 @@ class Cutter:
             encoding = self._tokenizer.encode(
                 self._text[start:end], add_special_tokens=False, special_tokens=self._special_tokens, offset_unit="char"
             )
-            yield from map(start.__add__, map(itemgetter(1), encoding.offsets))
+            # Sorted, because a normalizer can reorder combining marks.
+            ends.fromlist(sorted([start + token_end for _, token_end in encoding.offsets]))
             start = end
+        return ends
 
 
 def _longest(fits: Callable[[int], bool], good: int, bad: int) -> int:
