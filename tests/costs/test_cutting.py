@@ -110,6 +110,11 @@ def test_truncating_english_is_slicing_its_ids(server):
         assert server.answer("/truncate", text=text, max_tokens=size, keep="end")["text"] == gpt2.decode(ids[-size:])
 
 
+def test_truncating_keeps_every_character_that_fits_when_each_takes_several_tokens(server):
+    kept = [server.answer("/truncate", text="🦜" * 9, max_tokens=size)["text"] for size in range(1, 20)]
+    assert kept == ["🦜" * (size // 3) for size in range(1, 20)]
+
+
 STORY = "It rains. We stay in.\n\nDr. Moe reads a book. She likes it a lot."
 
 

@@ -91,7 +91,9 @@ class Cutter:
 
     def _tokens_away(self, position: int, way: int, tokens: int) -> int:
         ends = self._token_ends
-        index = bisect_right(ends, position) + tokens - 1 if way > 0 else bisect_left(ends, position) - tokens
+        # Several tokens end at one position where a character takes more than one.
+        before, through = bisect_left(ends, position), bisect_right(ends, position)
+        index = through + tokens - 1 if way > 0 else min(before - 1, max(before, through - 1) - tokens)
         if index < 0:
             return self._low
         return ends[index] if index < len(ends) else self._high
