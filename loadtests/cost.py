@@ -1,22 +1,24 @@
-"""What asking for a cost adds to a small /count, in the server's own processor time.
+"""What asking for a cost adds to a /count of 200 characters, on a server that is kept busy.
 
 Run with `uv run python -m loadtests.cost`. Exits non-zero if it adds 25% or more.
 """
 
 import json
+import socket
 import statistics
 import sys
 import tempfile
+import time
+from contextlib import ExitStack
 from pathlib import Path
 from pydoc_data.topics import topics
-
-import psutil
 
 from tests.support.server import Server
 from tests.support.stores import add_vocabulary
 
-ROUNDS = 9
-REQUESTS = 6000
+CONNECTIONS = 16
+REQUESTS = 40 * CONNECTIONS
+ROUNDS = 101
 TARGET = 1.25
 VARIANTS = {
     "no cost": {"tokenizer": "o200k_base"},
@@ -28,35 +30,42 @@ VARIANTS = {
 
 def requests_for(fields: dict[str, object]) -> list[bytes]:
     manual = "".join(topics.values())
-    texts = (manual[start : start + 200] for start in range(0, 50 * REQUESTS, 50))
+    texts = (manual[start : start + 200] for start in range(0, 200 * REQUESTS, 200))
     bodies = (json.dumps({"text": text, **fields}).encode() for text in texts)
     head = b"POST /count HTTP/1.1\r\nhost: localhost\r\ncontent-length: %d\r\n\r\n"
     return [head % len(body) + body for body in bodies]
 
 
-def microseconds_each(server: Server, requests: list[bytes]) -> float:
-    process = psutil.Process(server.process.pid)
-    with server.connect() as connection:
-        before = sum(process.cpu_times()[:2])
-        for request in requests:
-            connection.sendall(request)
-            answer = b""
-            while not answer.endswith(b"}"):
-                answer += connection.recv(4096) or sys.exit("The server closed the connection.")
-            if not answer.startswith(b"HTTP/1.1 200"):
-                sys.exit(answer.decode())
-        return (sum(process.cpu_times()[:2]) - before) / len(requests) * 1e6
+def await_answer(connection: socket.socket) -> None:
+    answer = b""
+    while not answer.endswith(b"}"):
+        answer += connection.recv(4096) or sys.exit("The server closed the connection.")
+    if not answer.startswith(b"HTTP/1.1 200"):
+        sys.exit(answer.decode())
+
+
+def microseconds_each(connections: list[socket.socket], requests: list[bytes]) -> float:
+    started = time.perf_counter()
+    for index, request in enumerate(requests):
+        connection = connections[index % CONNECTIONS]
+        if index >= CONNECTIONS:
+            await_answer(connection)
+        connection.sendall(request)
+    for connection in connections:
+        await_answer(connection)
+    return (time.perf_counter() - started) / len(requests) * 1e6
 
 
 def main() -> None:
     requests = {name: requests_for(fields) for name, fields in VARIANTS.items()}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         add_vocabulary(Path(folder), "o200k_base")
-        with Server(folder) as server:
-            # The variants take turns, so that a change in the machine's speed hits them all. The first turn warms up.
-            _, *rounds = (
-                {name: microseconds_each(server, batch) for name, batch in requests.items()} for _ in range(ROUNDS + 1)
-            )
+        server = stack.enter_context(Server(folder))
+        connections = [stack.enter_context(server.connect()) for _ in range(CONNECTIONS)]
+        # The variants take short turns, so that a change in the machine's speed hits them all.
+        rounds = [
+            {name: microseconds_each(connections, each) for name, each in requests.items()} for _ in range(ROUNDS)
+        ]
     ratios = {name: statistics.median(times[name] / times["no cost"] for times in rounds) for name in VARIANTS}
     for name, ratio in ratios.items():
         print(f"{name:32} {statistics.median(times[name] for times in rounds):6.1f} µs  {ratio:.2f}x")
