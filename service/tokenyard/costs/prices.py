@@ -77,11 +77,17 @@ class Price(Struct, frozen=True):
             if output_tokens:
                 paid_out += rates.output.at(count) * output_tokens
             fees += rates.request_fee
-        paid_in *= _MILLIONTH
-        paid_out *= _MILLIONTH
-        return Cost(CURRENCY, plain(paid_in), plain(paid_out), plain(paid_in + paid_out + fees), self.source)
+        for_input = plain(paid_in * _MILLIONTH)
+        if not (paid_out or fees):
+            return Cost(CURRENCY, for_input, "0", for_input, self.source)
+        total = (paid_in + paid_out) * _MILLIONTH + fees
+        return Cost(CURRENCY, for_input, plain(paid_out * _MILLIONTH), plain(total), self.source)
 
 
 def plain(amount: Decimal) -> str:
     """With no exponent and no trailing zeros."""
-    return f"{amount.normalize():f}" if amount else "0"
+    if not amount:
+        return "0"
+    amount = amount.normalize()
+    text = str(amount)  # Twice as fast as a format.
+    return f"{amount:f}" if "E" in text else text
