@@ -43,3 +43,10 @@ def test_what_the_format_cannot_hold_is_refused_by_name(full_store, tmp_path, na
     assert f"Cannot export {name}@1" in result.stderr
     assert cause in result.stderr
     assert not (tmp_path / "out.json").exists()
+
+
+def test_the_packaged_demo_is_a_byte_level_tokenizer_that_tokenizers_loads(store):
+    assert tokenyard("pull", "demo", "--store", store.path).exit_code == 0
+    ours, theirs = store.load("demo"), tokenizers.Tokenizer.from_str(export("demo", store.path, "-").stdout)
+    assert (ours.algorithm, ours.vocab_size) == ("byte-bpe", 2000)
+    assert ours.encode(documents()[0]).ids == theirs.encode(documents()[0]).ids

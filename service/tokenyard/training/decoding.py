@@ -55,11 +55,19 @@ def _detect_encoding(sample: bytes, name: str) -> str:
     for encoding in _MARKED_ENCODINGS:
         if sample.startswith(_BOM.encode(encoding)):
             return encoding
-    if b"\0" not in sample:
+    zeros = sample.count(0)
+    if not zeros or (zeros < len(sample) / 4 and _reads_as_text(sample.replace(b"\0", b""), "utf-8")):
         return "utf-8"
     # UTF-16 without a mark would pass for UTF-8. Its zeros are the high bytes of spaces and Latin letters.
-    encoding = "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
-    text = codecs.getincrementaldecoder(encoding)("replace").decode(sample)
-    if (" " in text or "\n" in text) and not _NEVER_IN_TEXT.search(text):
+    encoding = "utf-16-le" if sample[1::2].count(0) > zeros / 2 else "utf-16-be"
+    if zeros > len(sample) / 20 and _reads_as_text(sample, encoding):
         return encoding
-    raise BinaryFileError(f"{name} is not text: it has NUL bytes. Give plain text or JSON Lines, gzipped or not.")
+    raise BinaryFileError(
+        f"{name} is not text: it has NUL bytes. Give plain text or JSON Lines, gzipped or not. "
+        "If it is UTF-16, it needs a byte order mark."
+    )
+
+
+def _reads_as_text(sample: bytes, encoding: str) -> bool:
+    text = codecs.getincrementaldecoder(encoding)("replace").decode(sample)
+    return (" " in text or "\n" in text) and not _NEVER_IN_TEXT.search(text)
