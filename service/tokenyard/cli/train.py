@@ -29,9 +29,7 @@ _SKIPPED_SHOWN = 3
 @option("--algorithm", required=True, type=click.Choice(get_args(Algorithm)), help="The kind of tokenizer.")
 @option("--vocab-size", type=click.IntRange(1, MAX_VOCAB_SIZE), metavar="N", help="Tokens in all, special ones too.")
 @option("--merges", type=click.IntRange(0, MAX_VOCAB_SIZE // 2), metavar="N", help="Stop after this many merges.")
-@option(
-    "--min-count", type=click.IntRange(1, 10**12), metavar="K", help="Keep no rarer word, merge no rarer pair."
-)
+@option("--min-count", type=click.IntRange(1, 10**12), metavar="K", help="Keep no rarer word, merge no rarer pair.")
 @option("--end-of-word", metavar="SYMBOL", help="For bpe: a symbol that follows each word, such as '</w>'.")
 @option("--pattern", metavar="NAME|REGEX", help=f"For byte-bpe: what a word is. By default, {DEFAULT_PATTERN}.")
 @option("--byte-fallback", is_flag=True, help="For unigram and sentencepiece-bpe: spell unseen characters in bytes.")
