@@ -8,17 +8,20 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
+from typing import Any, TypeVar
 
 from tokenyard.api.exchange import Exchange
 from tokenyard.api.problems import OverloadedError
 from tokenyard.settings import Settings
+
+Result = TypeVar("Result")
 
 SMALL = 16 << 10
 """Work that takes less than a hop to a thread. It runs at once on the event loop, and is never refused."""
 
 # Medium work queues for the event loop, where it needs no hop and shares no word cache with another thread.
 # It gets only part of each turn of the loop, so small requests and probes pass a long queue.
-_MEDIUM = 256 << 10
+MEDIUM = 256 << 10
 _TURN_SECONDS = 0.005
 _LARGE = 4 << 20
 _QUEUE_SHARE = 16  # However heavy a request's work, this many such fit in the budget.
@@ -30,7 +33,7 @@ class Capacity:
     def __init__(self, settings: Settings) -> None:
         self.inflight_bytes = 0
         self._budget = settings.max_inflight_bytes
-        self._medium_jobs: deque[tuple[Callable[[], bytes], asyncio.Future[bytes]]] = deque()
+        self._medium_jobs: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
         # Two lanes, so that a chapter never waits behind a library.
         self._quick_lane = ThreadPoolExecutor(1, "quick")
         self._slow_lane = ThreadPoolExecutor(settings.threads, "slow")
@@ -52,8 +55,8 @@ class Capacity:
     async def run(self, exchange: Exchange, work: int, job: Callable[[], bytes]) -> bytes:
         """Runs a job that is not small."""
         self.admit(exchange, min(work, self._budget // _QUEUE_SHARE))
-        if work <= _MEDIUM:
-            answer = await self._queue_on_loop(job)
+        if work <= MEDIUM:
+            answer = await self.queue_on_loop(job)
         else:
             lane = self._quick_lane if work < _LARGE else self._slow_lane
             answer = await asyncio.get_running_loop().run_in_executor(lane, job)
@@ -65,11 +68,11 @@ class Capacity:
             self.inflight_bytes += size - exchange.held_bytes
             exchange.held_bytes = size
 
-    def _queue_on_loop(self, job: Callable[[], bytes]) -> asyncio.Future[bytes]:
+    def queue_on_loop(self, job: Callable[[], Result]) -> asyncio.Future[Result]:
         loop = asyncio.get_running_loop()
         if not self._medium_jobs:
             loop.call_soon(self._take_turn)
-        answer: asyncio.Future[bytes] = loop.create_future()
+        answer: asyncio.Future[Result] = loop.create_future()
         self._medium_jobs.append((job, answer))
         return answer
 

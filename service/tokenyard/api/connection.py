@@ -6,7 +6,7 @@ import httptools
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from tokenyard.api.exchange import STALLED
+from tokenyard.api.exchange import GONE, STALLED
 from tokenyard.api.problems import PROBLEM_JSON, StalledError, problem_for
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
 
@@ -58,6 +58,11 @@ class Connection(HttpToolsProtocol):
         else:
             super().shutdown()
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self.cycle:
+            self._mark(GONE)
+        super().connection_lost(exc)
+
     def resume_writing(self) -> None:
         self._drains += 1
         super().resume_writing()
@@ -65,6 +70,8 @@ class Connection(HttpToolsProtocol):
     def check_progress(self, now: float, timeout: float) -> None:
         """Ends a wait on the client that has lasted too long. The server polls this, so requests need no timers."""
         waiting_for, progress = self._waiting_for()
+        if waiting_for is None and not self.pipeline:
+            self.flow.resume_reading()  # A large body leaves it paused, and then the client's leaving goes unseen.
         if waiting_for == "next request":
             timeout = self.timeout_keep_alive
         state = (waiting_for, progress, self.cycle)
@@ -75,8 +82,7 @@ class Connection(HttpToolsProtocol):
         elif waiting_for == "reading":
             self.transport.abort()
         elif waiting_for == "body":
-            scope: Any = self.scope
-            scope[STALLED] = True
+            self._mark(STALLED)
             self.cycle.message_event.set()
         elif waiting_for == "headers":
             self._close_with(StalledError(f"The headers stalled for {timeout:g} s (read_timeout). Send them at once."))
@@ -94,6 +100,10 @@ class Connection(HttpToolsProtocol):
         if self.scope and not (cycle and cycle.scope is self.scope):
             return "headers", None
         return "next request" if cycle else "first request", None
+
+    def _mark(self, key: str) -> None:
+        scope: Any = self.cycle.scope
+        scope[key] = True
 
     def _close_with(self, error: TokenyardError) -> None:
         if not (self.cycle and self.cycle.response_started and not self.cycle.response_complete):

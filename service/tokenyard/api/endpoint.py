@@ -4,8 +4,8 @@ import asyncio
 
 import msgspec
 
-from tokenyard.api.capacity import SMALL
-from tokenyard.api.exchange import JSON, STALLED, ClientGone, Exchange
+from tokenyard.api.capacity import MEDIUM, SMALL
+from tokenyard.api.exchange import GONE, JSON, STALLED, ClientGone, Exchange
 from tokenyard.api.parsing import RequestParser
 from tokenyard.api.problems import (
     PROBLEM_JSON,
@@ -20,6 +20,7 @@ from tokenyard.api.route import Route
 from tokenyard.api.service import Service
 from tokenyard.errors import TokenyardError
 from tokenyard.operations.context import over_limit
+from tokenyard.operations.requests import Request
 
 encode_json = msgspec.json.Encoder().encode
 
@@ -58,23 +59,28 @@ class Endpoint:
             exchange.added_headers.append((b"allow", ", ".join(self._methods).encode()))
             raise MethodError(f"{route.path} takes {route.method}, not {scope['method']}.")
 
-        if route.method == "POST":
-            body = await self._read_body(exchange)
-            request = self._parser.from_body(body, exchange.headers.get(b"content-type", b""), scope["query_string"])
-            size = _BASE_BYTES + len(body)
-            del body
+        if route.method == "GET":
+            request, size = self._parser.from_query(scope["query_string"]), 0
         else:
-            request, size = self._parser.from_query(scope["query_string"]), _BASE_BYTES
+            pieces, size = await self._read_body(exchange)
+            if size <= MEDIUM:
+                request = self._parse(exchange, pieces)
+            else:  # Parsing holds the GIL wherever it runs, and large uploads tend to end together.
+                request = await service.capacity.queue_on_loop(lambda: self._parse(exchange, pieces))
 
         context = service.context
-        work = size * request.effort(context)
+        work = (_BASE_BYTES + size) * request.effort(context)
         if work <= SMALL:
             return encode_json(route.operation(request, context, **path_parameters))
-        return await service.capacity.run(
-            exchange, work, lambda: encode_json(route.operation(request, context, **path_parameters))
-        )
 
-    async def _read_body(self, exchange: Exchange) -> bytes:
+        def job() -> bytes:
+            if GONE in scope:  # It gave up while its request was queued.
+                raise ClientGone
+            return encode_json(route.operation(request, context, **path_parameters))
+
+        return await service.capacity.run(exchange, work, job)
+
+    async def _read_body(self, exchange: Exchange) -> tuple[list[bytes], int]:
         declared = exchange.headers.get(b"content-length")
         expected = int(declared.lstrip(b"0") or b"0") if declared else 0
         self._make_room(exchange, expected)
@@ -90,13 +96,18 @@ class Endpoint:
                 self._make_room(exchange, size)
             if not message["more_body"]:
                 exchange.unread = False
-                return b"".join(pieces)
+                return pieces, size
             if STALLED in exchange.scope:
                 exchange.abandon_body()
                 raise StalledError(
                     f"The body stalled after {size} bytes for {self._service.settings.read_timeout:g} s "
                     "(read_timeout). Check that Content-Length is its size in bytes."
                 )
+
+    def _parse(self, exchange: Exchange, pieces: list[bytes]) -> Request:
+        body = b"".join(pieces)
+        pieces.clear()  # Frees them while the request waits and runs.
+        return self._parser.from_body(body, exchange.headers.get(b"content-type", b""), exchange.scope["query_string"])
 
     def _make_room(self, exchange: Exchange, size: int) -> None:
         limit = self._service.settings.max_body_bytes

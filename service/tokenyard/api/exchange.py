@@ -10,8 +10,9 @@ from typing import Any
 Headers = list[tuple[bytes, bytes]]
 
 JSON = b"application/json"
+# Keys that a connection sets in its request's scope, when the client has stopped sending or has left.
 STALLED = "tokenyard.stalled"
-"""The scope's key by which a connection says that its client has stopped sending."""
+GONE = "tokenyard.gone"
 
 _SAFE_REQUEST_ID = re.compile(rb"[A-Za-z0-9._:=+/-]{1,128}")
 _ID_FORMAT = secrets.token_hex(8).encode() + b"-%x"

@@ -1,6 +1,7 @@
 """A request struct from a JSON body, a plain-text body or a query string."""
 
 import codecs
+import gc
 import re
 from typing import Any
 from urllib.parse import parse_qs
@@ -35,11 +36,13 @@ class RequestParser:
             return self.from_query(query, text=decode_text(body, content_type))
         if query:
             self._refuse_fields_in(query)
+        gc.disable()  # Over a million small lists, collections take far longer than the parsing.
         try:
             return self._decode(body)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            pass
-        return self._from_unusual_json(body)
+            return self._from_unusual_json(body)
+        finally:
+            gc.enable()
 
     def from_query(self, query: bytes, **given: str) -> Request:
         fields = {name: self._query_value(name, values) for name, values in _parse_query(query).items()}

@@ -19,6 +19,7 @@ from tokenyard.api.connection import Connection
 from tokenyard.api.service import Service
 
 _TICKS_PER_CHECK = 2  # uvicorn ticks ten times a second.
+_ACCEPT_SECONDS = 0.025
 # The event loop waits this long for the GIL after each system call, while a pool thread runs Python.
 _SWITCH_SECONDS = 0.0005
 
@@ -50,6 +51,7 @@ class Worker(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        self._accepting = asyncio.create_task(self._accept_in_bursts(sockets or []))
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # What is loaded by now stays, and walking it would pause requests.
         self._service.reloader.start()
@@ -72,21 +74,24 @@ class Worker(uvicorn.Server):
         deadline = time.monotonic() + self._shutdown_delay
         while time.monotonic() < deadline and not self.force_exit:
             await asyncio.sleep(0.05)
-        for client in self._stop_listening(sockets or []):
-            with suppress(OSError):
-                await asyncio.get_running_loop().connect_accepted_socket(self._new_connection, client)
+        self._accepting.cancel()
+        waiting = _accept_waiting(sockets or [])  # Closing would reset these.
+        for listening in (*self.servers, *(sockets or [])):
+            listening.close()
+        await self._adopt(waiting)
         await super().shutdown()
 
-    def _stop_listening(self, listeners: list[socket.socket]) -> list[socket.socket]:
-        """Returns the clients that were waiting to be accepted, which closing would have reset."""
-        clients = []
-        for listener, server in zip(listeners, self.servers, strict=True):
-            with suppress(OSError):
-                while True:
-                    clients.append(listener.accept()[0])
-            server.close()
-            listener.close()
-        return clients
+    async def _accept_in_bursts(self, listeners: list[socket.socket]) -> None:
+        """uvloop accepts one client a turn, so under load a probe could wait seconds behind a crowd."""
+        while True:
+            await asyncio.sleep(_ACCEPT_SECONDS)
+            if waiting := _accept_waiting(listeners):
+                await asyncio.shield(self._adopt(waiting))
+
+    async def _adopt(self, clients: list[socket.socket]) -> None:
+        loop = asyncio.get_running_loop()
+        adoptions = (loop.connect_accepted_socket(self._new_connection, client) for client in clients)
+        await asyncio.gather(*adoptions, return_exceptions=True)  # Some will have left already.
 
     def _new_connection(self) -> Connection:
         return Connection(self.config, self.server_state, app_state={})
@@ -97,3 +102,12 @@ class Worker(uvicorn.Server):
             self._shutdown_delay = 0  # Someone at a terminal, with no load balancer to wait for.
             self.force_exit = self.should_exit
         self._service.stopping = self.should_exit = True
+
+
+def _accept_waiting(listeners: list[socket.socket]) -> list[socket.socket]:
+    clients = []
+    for listener in listeners:
+        with suppress(OSError):
+            while True:
+                clients.append(listener.accept()[0])
+    return clients

@@ -92,7 +92,9 @@ def token_details(loaded: Loaded, encoding: Encoding, include: Collection[str]) 
     if "offsets" in include:
         details["offsets"] = encoding.offsets
     if "bytes" in include:
-        details["bytes"] = [loaded.tokenizer.token_bytes(token_id) for token_id in encoding.ids]
+        ids = encoding.ids
+        contents = {token_id: loaded.tokenizer.token_bytes(token_id) for token_id in set(ids)}
+        details["bytes"] = [contents[token_id] for token_id in ids]
     return details
 
 
