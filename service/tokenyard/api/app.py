@@ -82,7 +82,7 @@ def _answer_error(request: Request[Any, Any, Any], raised: Exception) -> Respons
         case TokenyardError():
             error = raised
         case NotFoundException():
-            paths = [each.path_format for each in request.app.routes]
+            paths = [each.path_format for each in request.app.routes if "{" not in each.path]
             unknown = not_found("route", request.scope["path"], paths)
             error = NotFoundError(f"{unknown} /schema/openapi.json describes every route.")
         case MethodNotAllowedException():

@@ -76,8 +76,10 @@ class Worker(uvicorn.Server):
             await asyncio.sleep(0.05)
         self._accepting.cancel()
         waiting = _accept_waiting(sockets or [])  # Closing would reset these.
-        for listening in (*self.servers, *(sockets or [])):
-            listening.close()
+        for server in self.servers:
+            server.close()
+        for listener in sockets or []:
+            listener.close()
         await self._adopt(waiting)
         await super().shutdown()
 

@@ -57,7 +57,7 @@ def settings_options(command: Command) -> Command:
 @store_option
 @settings_options
 @click.pass_context
-def command(context: click.Context, store: Store, **values: Any) -> None:
+def command(context: click.Context, /, store: Store, **values: Any) -> None:
     """Serve the store's tokenizers over HTTP.
 
     Without --store, it first downloads any of a small default set that it lacks. With it, it never uses the network.
