@@ -102,6 +102,11 @@ def test_a_limit_is_named(server, path, make_fields, limit):
     assert_problem(server.post(path, **make_fields()), 413, "limit_exceeded", limit)
 
 
+def test_vllms_decoding_has_the_same_limit(server):
+    response = server.post("/t/cl100k_base/detokenize", tokens=[58040] * 600_000)
+    assert (response.status_code, response.json()["error"]["code"]) == (413, 413)
+
+
 def test_a_chunked_body_is_limited_too(server):
     response = server.client.post("/count", content=(b"a" * MIB for _ in range(17)))
     assert_problem(response, 413, "limit_exceeded", "max_body_bytes")

@@ -11,6 +11,7 @@ from tokenyard.costs import Message, render_chat
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.count import given_chat
+from tokenyard.operations.decode import check_text_size
 from tokenyard.operations.encode import Ids
 from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Request, utf8_size
 from tokenyard.operations.tokenizer_config import max_length, tokenizer_config
@@ -101,6 +102,7 @@ def detokenize(request: DetokenizeRequest, context: Context, ref: str | None = N
     Special tokens are kept in the text.
     """
     loaded, _ = _resolve(request.model, ref, context)
+    check_text_size([request.tokens], loaded.tokenizer, context.settings.max_work_bytes)
     return DetokenizeResponse(loaded.tokenizer.decode(request.tokens, skip_special_tokens=False))
 
 

@@ -44,9 +44,7 @@ def decode(request: DecodeRequest, context: Context) -> DecodeResponse:
     """Turn token ids into text."""
     batch = _given_ids(request, context)
     loaded = request.resolve(context)
-    count = sum(map(len, batch))
-    if count > _IDS_AT_ONCE:
-        _check_text_size(batch, loaded.tokenizer, context.settings.max_work_bytes)
+    check_text_size(batch, loaded.tokenizer, context.settings.max_work_bytes)
 
     results = []
     for index, ids in enumerate(batch):
@@ -54,7 +52,7 @@ def decode(request: DecodeRequest, context: Context) -> DecodeResponse:
             results.append(_decode_one(ids, request, loaded.tokenizer))
         except UnknownIdError as error:
             raise UnknownIdError(f"`{'ids' if request.batch is None else f'batch[{index}]'}`: {error}") from None
-    loaded.usage.record(count, utf8_size(result.text for result in results))
+    loaded.usage.record(sum(map(len, batch)), utf8_size(result.text for result in results))
     if request.batch is None:
         return DecodeResponse(tokenizer=loaded.ref, text=results[0].text, bytes=results[0].bytes)
     return DecodeResponse(tokenizer=loaded.ref, results=results)
@@ -72,8 +70,10 @@ def _given_ids(request: DecodeRequest, context: Context) -> list[list[int]]:
     return request.batch
 
 
-def _check_text_size(batch: list[list[int]], tokenizer: Tokenizer, limit: int) -> None:
+def check_text_size(batch: list[list[int]], tokenizer: Tokenizer, limit: int) -> None:
     """One id can stand for a hundred bytes, so the text is measured a part at a time before it is made whole."""
+    if sum(map(len, batch)) <= _IDS_AT_ONCE:
+        return
     size = 0
     for ids in batch:
         for start in range(0, len(ids), _IDS_AT_ONCE):
