@@ -4,9 +4,11 @@ Work is measured in bytes of plain counting: the body's size times the request's
 """
 
 import asyncio
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -21,10 +23,14 @@ SMALL = 16 << 10
 
 # Medium work queues for the event loop, where it needs no hop and shares no word cache with another thread.
 # It gets only part of each turn of the loop, so small requests and probes pass a long queue.
-MEDIUM = 256 << 10
+_MEDIUM = 256 << 10
 _TURN_SECONDS = 0.005
 _LARGE = 4 << 20
 _QUEUE_SHARE = 16  # However heavy a request's work, this many such fit in the budget.
+_BACKLOG = 2  # Once unread answers fill the budget this many times over, even admitted requests are refused.
+
+lane_for = partial(bisect_left, (SMALL, _MEDIUM, _LARGE))
+"""Numbers the places where work runs, from 0 (at once) to 3 (the slow lane)."""
 
 
 class Capacity:
@@ -42,33 +48,44 @@ class Capacity:
         """Raises what the request holds to `size` bytes, or refuses it. A request that is alone always fits."""
         others = self.inflight_bytes - exchange.held_bytes
         if others and size > exchange.held_bytes and others + size > self._budget:
-            raise OverloadedError(
-                f"The server is busy: its large requests fill the limit of {self._budget} bytes "
-                "(max_inflight_bytes). Try again in a second."
-            )
+            raise self._overloaded()
         self._hold(exchange, size)
 
     def release(self, exchange: Exchange) -> None:
         self.inflight_bytes -= exchange.held_bytes
         exchange.held_bytes = 0
 
-    async def run(self, exchange: Exchange, work: int, job: Callable[[], bytes]) -> bytes:
-        """Runs a job that is not small."""
+    async def run(self, exchange: Exchange, work: int, job: Callable[[], Result]) -> Result:
+        """Runs a job that is not small. If it gives an answer, the request holds those bytes too."""
+
+        def start() -> Result:
+            # Answers can be far larger than their requests, and pile up if their clients are slow to read.
+            if self.inflight_bytes - exchange.held_bytes > _BACKLOG * self._budget:
+                raise self._overloaded()
+            return job()
+
         self.admit(exchange, min(work, self._budget // _QUEUE_SHARE))
-        if work <= MEDIUM:
-            answer = await self.queue_on_loop(job)
+        if work <= _MEDIUM:
+            outcome = await self._queue_on_loop(start)
         else:
-            lane = self._quick_lane if work < _LARGE else self._slow_lane
-            answer = await asyncio.get_running_loop().run_in_executor(lane, job)
-        self._hold(exchange, len(answer))
-        return answer
+            lane = self._quick_lane if work <= _LARGE else self._slow_lane
+            outcome = await asyncio.get_running_loop().run_in_executor(lane, start)
+        if isinstance(outcome, bytes):
+            self._hold(exchange, len(outcome))
+        return outcome
+
+    def _overloaded(self) -> OverloadedError:
+        return OverloadedError(
+            f"The server is busy: its large requests fill the limit of {self._budget} bytes "
+            "(max_inflight_bytes). Try again in a second."
+        )
 
     def _hold(self, exchange: Exchange, size: int) -> None:
         if size > exchange.held_bytes:
             self.inflight_bytes += size - exchange.held_bytes
             exchange.held_bytes = size
 
-    def queue_on_loop(self, job: Callable[[], Result]) -> asyncio.Future[Result]:
+    def _queue_on_loop(self, job: Callable[[], Result]) -> asyncio.Future[Result]:
         loop = asyncio.get_running_loop()
         if not self._medium_jobs:
             loop.call_soon(self._take_turn)

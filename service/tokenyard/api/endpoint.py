@@ -1,10 +1,11 @@
 """Serves one route: reads the request, runs its operation, and answers."""
 
 import asyncio
+from functools import partial
 
 import msgspec
 
-from tokenyard.api.capacity import MEDIUM, SMALL
+from tokenyard.api.capacity import SMALL, lane_for
 from tokenyard.api.exchange import GONE, JSON, STALLED, ClientGone, Exchange
 from tokenyard.api.parsing import RequestParser
 from tokenyard.api.problems import (
@@ -59,26 +60,24 @@ class Endpoint:
             exchange.added_headers.append((b"allow", ", ".join(self._methods).encode()))
             raise MethodError(f"{route.path} takes {route.method}, not {scope['method']}.")
 
-        if route.method == "GET":
-            request, size = self._parser.from_query(scope["query_string"]), 0
-        else:
-            pieces, size = await self._read_body(exchange)
-            if size <= MEDIUM:
-                request = self._parse(exchange, pieces)
-            else:  # Parsing holds the GIL wherever it runs, and large uploads tend to end together.
-                request = await service.capacity.queue_on_loop(lambda: self._parse(exchange, pieces))
-
+        pieces, size = ([], 0) if route.method == "GET" else await self._read_body(exchange)
         context = service.context
-        work = (_BASE_BYTES + size) * request.effort(context)
-        if work <= SMALL:
-            return encode_json(route.operation(request, context, **path_parameters))
 
-        def job() -> bytes:
+        def attempt(expected_work: int) -> bytes | int:
+            """The answer; or, if the request proves too heavy for where it is running, its work."""
             if GONE in scope:  # It gave up while its request was queued.
                 raise ClientGone
+            request = self._parse(exchange, pieces)
+            work = (_BASE_BYTES + size) * request.effort(context)
+            if lane_for(work) > lane_for(expected_work):
+                return work
             return encode_json(route.operation(request, context, **path_parameters))
 
-        return await service.capacity.run(exchange, work, job)
+        # A request waits as bytes, even if it must then be parsed twice: parsed, it can be 25 times the size.
+        outcome = attempt(size) if size <= SMALL else size
+        while isinstance(outcome, int):
+            outcome = await service.capacity.run(exchange, outcome, partial(attempt, outcome))
+        return outcome
 
     async def _read_body(self, exchange: Exchange) -> tuple[list[bytes], int]:
         declared = exchange.headers.get(b"content-length")
@@ -105,9 +104,10 @@ class Endpoint:
                 )
 
     def _parse(self, exchange: Exchange, pieces: list[bytes]) -> Request:
-        body = b"".join(pieces)
-        pieces.clear()  # Frees them while the request waits and runs.
-        return self._parser.from_body(body, exchange.headers.get(b"content-type", b""), exchange.scope["query_string"])
+        query = exchange.scope["query_string"]
+        if self._route.method == "GET":
+            return self._parser.from_query(query)
+        return self._parser.from_body(b"".join(pieces), exchange.headers.get(b"content-type", b""), query)
 
     def _make_room(self, exchange: Exchange, size: int) -> None:
         limit = self._service.settings.max_body_bytes
