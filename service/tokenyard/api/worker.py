@@ -16,6 +16,7 @@ from prometheus_client import Metric
 
 from tokenyard.api.app import App
 from tokenyard.api.connection import Connection
+from tokenyard.api.process import keep_returning_free_memory
 from tokenyard.api.service import Service
 
 _TICKS_PER_CHECK = 2  # uvicorn ticks ten times a second.
@@ -54,6 +55,7 @@ class Worker(uvicorn.Server):
         self._accepting = asyncio.create_task(self._accept_in_bursts(sockets or []))
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # What is loaded by now stays, and walking it would pause requests.
+        keep_returning_free_memory()
         self._service.reloader.start()
         threading.Thread(target=self._service.context.models.warm, name="prices", daemon=True).start()
         self._on_ready()
