@@ -1,0 +1,49 @@
+"""Ten minutes of requests that schemathesis makes from the schema must bring no crash and no 500.
+
+uv run python -m loadtests.drills.fuzz
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from loadtests.drills.support import conclude, seconds_option, temporary_store, warm_server
+from tests.api.test_schema import CHECKS
+
+TOKENIZERS = ("gpt2", "o200k_base", "smollm2", "bert", "t5", "mistral-v1")
+MODELS = ("gpt-4o", "gpt-4o-mini", "claude-sonnet-4-5")
+# Names made at random would all be 404s, and reach no tokenizer.
+CONFIG = f"""
+[dictionaries]
+tokenizers.values = {list(TOKENIZERS)}
+models.values = {list(MODELS)}
+
+[parameters]
+"path.ref" = "smollm2"
+"body.tokenizer" = {{ dictionary = "tokenizers", probability = 0.9 }}
+"body.model" = {{ dictionary = "models", probability = 0.7 }}
+"""
+
+
+def main() -> None:
+    seconds = seconds_option(__doc__, 600)
+    with temporary_store(TOKENIZERS) as store, warm_server(store) as server, tempfile.TemporaryDirectory() as folder:
+        Path(folder, "schemathesis.toml").write_text(CONFIG)
+        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/schema/openapi.json"]
+        options = [f"--url={server.url}", f"--max-time={seconds}", f"--checks={','.join(CHECKS)}", "--max-examples=50"]
+        run = subprocess.run([*command, *options, "--continue-on-failure"], cwd=folder, check=False)
+        answers = {code: server.metric("tokenyard_requests_total", status=code) for code in ("200", "400", "500")}
+        print(f"{server.metric('tokenyard_requests_total'):,.0f} requests; by status, among others: {answers}")
+        unused = [name for name in TOKENIZERS if not server.metric("tokenyard_tokens_total", tokenizer=f"{name}@1")]
+        conclude(
+            {
+                "every answer fits the schema": run.returncode == 0,
+                "there was no 500": not answers["500"],
+                "every tokenizer was reached": not unused,
+            }
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""At three times its capacity, a server answers rightly or with a 503, passes its probes, and stays in its memory.
+
+    uv run python -m loadtests.drills.overload
+
+The server gets one core and the clients another. Needs Linux.
+"""
+
+import http.client
+import os
+import resource
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import uvloop
+
+from loadtests.drills.support import MIB, conclude, peak_mib, seconds_option, temporary_store, warm_server
+from loadtests.drills.traffic import Client, questions
+
+OVERLOAD = 3
+CAPACITY_SECONDS = 5
+PROBE_LIMIT_MS = 100
+MEMORY_LIMIT_MIB = 1024
+
+
+def probe(port: int, seconds: float) -> list[float]:
+    """Milliseconds for each /healthz, on a new connection as Kubernetes does it."""
+    waits, end = [], time.monotonic() + seconds
+    while (start := time.monotonic()) < end:
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+        connection.request("GET", "/healthz")
+        assert connection.getresponse().status == 200
+        waits.append((time.monotonic() - start) * 1000)
+        connection.close()
+        time.sleep(0.05)
+    return waits
+
+
+def main() -> None:
+    seconds = seconds_option(__doc__, 60)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    asked = questions()
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[0]})  # The server inherits it.
+    with temporary_store() as store, warm_server(store) as server, ProcessPoolExecutor(1) as prober:
+        os.sched_setaffinity(0, {cores[-1]})
+        uvloop.run(Client(server.url, asked).keep_busy(16, 1))  # Fills the cache.
+        calm = Client(server.url, asked)
+        uvloop.run(calm.keep_busy(16, CAPACITY_SECONDS))
+        capacity = calm.outcomes["right"] / CAPACITY_SECONDS
+        size = statistics.mean(len(question.request) for question in asked)
+        print(f"Capacity: {capacity:,.0f} requests a second, {capacity * size / MIB:.0f} MiB a second")
+
+        storm = Client(server.url, asked)
+        probes = prober.submit(probe, server.client.base_url.port, seconds)
+        uvloop.run(storm.offer(OVERLOAD * capacity, seconds))
+        percentiles, peak = statistics.quantiles(probes.result(), n=100), peak_mib(server)
+
+    offered = storm.outcomes.total() / seconds / capacity
+    print(f"At {offered:.1f} times that for {seconds} s: {dict(storm.outcomes)}")
+    print(f"/healthz: {percentiles[49]:.0f} ms at p50, {percentiles[98]:.0f} ms at p99. Peak memory: {peak:.0f} MiB")
+    conclude(
+        {
+            "the client kept up": offered > OVERLOAD * 0.97,
+            "every answer was right or a 503": (calm.outcomes + storm.outcomes).keys() == {"right", "503"},
+            f"/healthz stayed under {PROBE_LIMIT_MS} ms at p99": percentiles[98] < PROBE_LIMIT_MS,
+            f"memory stayed under {MEMORY_LIMIT_MIB} MiB": peak < MEMORY_LIMIT_MIB,
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

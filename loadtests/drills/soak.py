@@ -1,0 +1,70 @@
+"""Ten minutes of words, model names and paths that never repeat must leave memory flat.
+
+uv run python -m loadtests.drills.soak
+"""
+
+import random
+import string
+import time
+
+from loadtests.drills.support import (
+    IMAGE_SET,
+    MIB,
+    conclude,
+    resident_mib,
+    seconds_option,
+    temporary_store,
+    warm_server,
+)
+from tests.support.server import Server
+
+BYTES_A_SECOND = MIB
+PERIODS = 10
+SETTLING_PERIODS = 2
+ALLOWED_GROWTH = 0.03
+# In letters. Between them they use the event loop, its queue and the pool.
+SIZES = [100] * 12 + [4_000] * 6 + [60_000] * 3 + [400_000]
+ROUTES = [("/count", {}), ("/encode", {}), ("/encode", {"include": ["offsets"]}), ("/chunk", {"max_tokens": 512})]
+LATIN = (string.ascii_lowercase * 10)[:256].encode()
+CYRILLIC = (bytes(range(0xE0, 0x100)) * 8)[:256]
+
+
+def new_words(rng: random.Random, letters: int) -> str:
+    """Of 12 random letters or more, so that a repeat among all of a run's words is improbable."""
+    run = rng.randbytes(letters).translate(rng.choice([LATIN, CYRILLIC])).decode("cp1251")
+    length = rng.choice([12, 12, 14, 20, 40])
+    return " ".join(run[start : start + length] for start in range(0, letters - length, length))
+
+
+def send_some(server: Server, rng: random.Random) -> int:
+    """Returns the bytes of text sent."""
+    route, fields = rng.choice(ROUTES)
+    text = new_words(rng, rng.choice(SIZES))
+    server.post(route, text=text, tokenizer=rng.choice(IMAGE_SET), **fields).raise_for_status()
+    name = f"x{rng.getrandbits(64):x}"
+    stray = server.post("/count", text="a", model=name) if rng.random() < 0.5 else server.client.get(f"/{name}")
+    assert stray.status_code == 404, stray.text
+    return len(text.encode())
+
+
+def main() -> None:
+    seconds = seconds_option(__doc__, 600)
+    rng = random.Random(0)
+    with temporary_store() as store, warm_server(store) as server:
+        start, sent, levels = time.monotonic(), 0, []
+        for period in range(1, PERIODS + 1):
+            samples = []
+            while (elapsed := time.monotonic() - start) < seconds * period / PERIODS:
+                time.sleep(max(0, sent / BYTES_A_SECOND - elapsed))
+                sent += send_some(server, rng)
+                samples.append(resident_mib(server))
+            levels.append(sum(samples) / len(samples))
+            print(f"{elapsed:4.0f} s {sent / MIB:5.0f} MiB sent, {levels[-1]:.1f} MiB resident", flush=True)
+        misses, evictions = (server.metric(f"tokenyard_cache_{name}_total") for name in ("misses", "evictions"))
+    growth = levels[-1] / levels[SETTLING_PERIODS] - 1
+    print(f"{misses:,.0f} cache misses, {evictions:,.0f} evictions; memory changed by {growth:+.1%} once settled")
+    conclude({"the caches overflowed": evictions > misses / 2, "memory is flat": growth < ALLOWED_GROWTH})
+
+
+if __name__ == "__main__":
+    main()
