@@ -9,6 +9,7 @@ from Cython.Build import cythonize
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 
+KERNEL = "service/tokenyard/kernel"
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -25,7 +26,7 @@ class KernelHook(BuildHookInterface):
         if sys.byteorder != "little":
             raise RuntimeError("Tokenyard's kernel needs a little-endian processor.")
         jobs = os.cpu_count() or 1
-        kernel = Extension("*", ["service/tokenyard/kernel/*.pyx"], language="c++", extra_compile_args=FLAGS)
+        kernel = Extension("*", [f"{KERNEL}/*.pyx"], include_dirs=[KERNEL], language="c++", extra_compile_args=FLAGS)
         modules = cythonize(kernel, build_dir="build", include_path=["service"], compiler_directives=DIRECTIVES)
         distribution = Distribution({"ext_modules": modules, "package_dir": {"": "service"}})
         command = distribution.get_command_obj("build_ext")

@@ -11,6 +11,8 @@ from itertools import groupby
 from pathlib import Path
 
 import regex
+from sentencepiece import SentencePieceNormalizer
+from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
@@ -55,6 +57,13 @@ def reorders(mark, decompose):
     return decompose.normalize_str(before) != before or decompose.normalize_str(after) != after
 
 
+def marks_that_do_not_join(candidates):
+    """Those that `regex` knows and `tokenizers` does not. It drops a mark that joins a letter which it maps."""
+    folding = SentencePieceNormalizer(rule_name="nfkc_cf").serialized_normalizer_spec()
+    fold = normalizers.Precompiled(NormalizerSpec.FromString(folding).precompiled_charsmap)
+    return {mark for mark in regex.findall(r"\p{M}", "".join(candidates)) if fold.normalize_str(f"A{mark}") != "a"}
+
+
 def tables():
     nfd, nfkd, lowercase = normalizers.NFD(), normalizers.NFKD(), normalizers.Lowercase()
     sets = {
@@ -74,8 +83,9 @@ def tables():
         "decomposes": {character for character in CHARACTERS if nfkd.normalize_str(character) != character},
         "reorders": {mark for mark in CHARACTERS if unicodedata.combining(mark) and reorders(mark, nfd)},
     }
+    too_new = marks_that_do_not_join(sets["unassigned"])
     for role, pattern in GRAPHEME_ROLES.items():
-        sets[f"grapheme_{role}"] = regex.findall(pattern, EVERYTHING)
+        sets[f"grapheme_{role}"] = set(regex.findall(pattern, EVERYTHING)) - too_new
     lowered = {character: lowercase.normalize_str(character) for character in CHARACTERS}
     pairs = " ".join(upper + lower for upper, lower in lowered.items() if upper != lower)
     return {name: ranges(characters) for name, characters in sets.items()} | {"lowercase": pairs}

@@ -75,7 +75,7 @@ DECODERS = {
 }
 
 
-def trained(family, normalizer=None, pre_tokenizer=None, byte_tokens=(), **options):
+def trained(family, normalizer=None, pre_tokenizer=None, byte_tokens=(), texts=TEXTS[::2], **options):
     """Trained on the test texts, so that its tokens span every boundary that its splitting leaves."""
     model, trainer = {
         "bpe": (models.BPE, trainers.BpeTrainer),
@@ -87,7 +87,7 @@ def trained(family, normalizer=None, pre_tokenizer=None, byte_tokens=(), **optio
     affixes = {key: value for key, value in options.items() if key.endswith("fix")}
     special_tokens = ["<unk>", "<s>", "</s>", *byte_tokens]
     tokenizer.train_from_iterator(
-        TEXTS[::2], trainer(vocab_size=1200, special_tokens=special_tokens, show_progress=False, **affixes)
+        texts, trainer(vocab_size=1200, special_tokens=special_tokens, show_progress=False, **affixes)
     )
     saved = json.loads(tokenizer.to_str())
     del saved["added_tokens"][3:]
@@ -153,7 +153,7 @@ def test_bpe_options(options, splitting):
 
 
 def test_llama2_style_without_a_pre_tokenizer():
-    library = trained("bpe", None, P.Metaspace(), BYTE_TOKENS, byte_fallback=True, fuse_unk=True)
+    library = trained("bpe", None, P.Metaspace(), BYTE_TOKENS, documents()[:1], byte_fallback=True, fuse_unk=True)
     library.normalizer, library.pre_tokenizer = N.Sequence([N.Prepend("▁"), N.Replace(" ", "▁")]), None
     library.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
     library.decoder = LLAMA_DECODER

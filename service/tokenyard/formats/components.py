@@ -44,7 +44,7 @@ class _TemplateToken(Struct):
 
 class TemplateProcessing(spec.Component, frozen=True):
     single: list[dict[str, _TemplatePart]]
-    special_tokens: dict[str, _TemplateToken] = {}
+    special_tokens: dict[str, _TemplateToken]
     pair: Any = None
 
 

@@ -1,6 +1,7 @@
 """The older files that hold only a vocabulary: BERT's `vocab.txt`, and GPT-2's `vocab.json` with `merges.txt`.
 
-They do not say how text is prepared. `tokenizer_config.json` does if it is there; otherwise BERT's and GPT-2's ways apply.
+They do not say how text is prepared. `tokenizer_config.json` does, if it is there; otherwise it is done as for BERT
+and GPT-2.
 """
 
 import re
@@ -18,7 +19,7 @@ from tokenyard.formats.sidecars import Config, read_config, read_named_tokens
 from tokenyard.formats.spelling import ALPHABET
 
 _BERT_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
-_BYTE_LEVEL_TOKENS = ("<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>")
+_ROBERTA_TOKENS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
 _LIKE_BERT = ("Bert", "DistilBert", "Electra", "MobileBert", "MPNet")
 _LIKE_ROBERTA = ("Roberta", "Bart", "Longformer")
 _USE_TOKENIZER_JSON = "Add the model's tokenizer.json instead."
@@ -63,6 +64,7 @@ def read_vocab_json(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
         unmade = sum(len(token) > 1 and token[0] not in "<[" for token in vocab) - len(merges)
         if unmade > 8 + len(vocab) // 200:
             raise ArtifactError(f"{unmade} tokens have no merge, so it is truncated. {DOWNLOAD_AGAIN}")
+    usual_tokens = _ROBERTA_TOKENS if set(_ROBERTA_TOKENS) <= vocab.keys() else ("<|endoftext|>",)
     tokens, excluded = bytes_by_id(vocab)
     prefix_space, wrapping = bool(config.add_prefix_space), spec.Wrapping()
     if family in _LIKE_ROBERTA and {"<s>", "</s>"} <= vocab.keys():
@@ -71,7 +73,7 @@ def read_vocab_json(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
         wrapping = spec.Wrapping((vocab[named["bos_token"]],))
     return spec.Spec(
         model=spec.Bpe(tokens=tokens, excluded=excluded, merges=merges, byte_level=True),
-        added_tokens=_added_tokens(vocab, [*_BYTE_LEVEL_TOKENS, *named.values()], config),
+        added_tokens=_added_tokens(vocab, [*usual_tokens, *named.values()], config),
         normalizers=(spec.NFC(),) if family == "Qwen2" else (),
         pre_tokenizers=split_for("qwen2") if family == "Qwen2" else (spec.ByteLevel(prefix_space),),
         wrapping=wrapping,

@@ -100,9 +100,12 @@ cdef inline uint32_t write_char(uint32_t code, uint8_t* out) noexcept nogil:
     if code < 0x80:
         out[0] = code
         return 1
-    cdef uint32_t width = 2 + (code >= 0x800) + (code >= 0x10000), index
-    for index in range(width - 1, 0, -1):
-        out[index] = 0x80 | code & 0x3F
-        code >>= 6
-    out[0] = 0xF00 >> width | code
-    return width
+    if code < 0x800:
+        out[0], out[1] = 0xC0 | code >> 6, 0x80 | code & 0x3F
+        return 2
+    if code < 0x10000:
+        out[0], out[1], out[2] = 0xE0 | code >> 12, 0x80 | code >> 6 & 0x3F, 0x80 | code & 0x3F
+        return 3
+    out[0], out[1] = 0xF0 | code >> 18, 0x80 | code >> 12 & 0x3F
+    out[2], out[3] = 0x80 | code >> 6 & 0x3F, 0x80 | code & 0x3F
+    return 4

@@ -8,15 +8,18 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from tokenyard.errors import ArtifactError
-
-from tokenyard.kernel.basics cimport NO_ID, Bytes, Piece, char_width, read_char
+from tokenyard.kernel.basics cimport NO_ID, Bytes, Piece, char_width, prefetch, read_char
 from tokenyard.kernel.chars cimport CharTable, read_value
-from tokenyard.kernel.merging cimport NO_KEY, PLACE_BITS, Word, add_symbol, merge_all, merge_at, rank_all, start_word
-from tokenyard.kernel.model cimport Model, Run, is_banned
-from tokenyard.kernel.pairs cimport Merge, PairTable, Rule, pair_of
+from tokenyard.kernel.merging cimport (
+    MAX_WORDS, Reads, Word, add_symbol, ask_all, end_word, finish_reads, merge_all, merge_at, next_merge, start_word,
+    word_bytes
+)
+from tokenyard.kernel.model cimport Model, Run, borrow, is_banned
+from tokenyard.kernel.pairs cimport NO_RANK, PairTable, Rule, candidate_rule
+from tokenyard.kernel.rules cimport derive_rules, list_rules
+from tokenyard.kernel.shortcuts cimport Shortcuts, spell_ascii, whole_character
 from tokenyard.kernel.trie cimport Trie, longest_match
-from tokenyard.kernel.vocabulary cimport Vocabulary, find_token, token_count, token_data, token_size
+from tokenyard.kernel.vocabulary cimport Vocabulary, find_token, first_slot, token_count, token_data, token_size
 
 
 @cython.final
@@ -26,6 +29,7 @@ cdef class Bpe(Model):
     cdef vector[uint8_t] stands_alone  # By id: a word spelled like this token is this token.
     cdef CharTable char_ids  # id + 1
     cdef Trie frozen
+    cdef Shortcuts shortcuts
     cdef string prefix, suffix
     cdef int32_t end_of_word
     cdef bint byte_level, byte_fallback, fuse_unknown, has_affixes
@@ -37,23 +41,27 @@ cdef class Bpe(Model):
         self.prefix, self.suffix = spec.prefix.encode(), spec.suffix.encode()
         self.has_affixes = bool(spec.prefix or spec.suffix)
         vocabulary.build_index(spec.excluded | spec.frozen_ids)
-        self.end_of_word = self.id_of(spec.end_of_word.encode())
+        end_of_word = spec.end_of_word.encode()
+        self.end_of_word = find_token(vocabulary, end_of_word, len(end_of_word))
         if spec.frozen_ids:
             self.frozen = Trie([token if id in spec.frozen_ids else b"" for id, token in enumerate(spec.tokens)])
         self.index_symbols()
 
         cdef vector[Rule] rules
         if spec.merges is None:
-            self.derive_rules(spec.ranks, rules)
+            derive_rules(vocabulary, spec.ranks, rules)
         else:
-            self.list_rules(spec.merges, rules)
+            list_rules(vocabulary, spec.merges, self.prefix.size(), rules)
         self.pairs.build(rules)
         self.stands_alone.assign(token_count(vocabulary), spec.ignore_merges)
-        if not spec.ignore_merges:
-            self.find_standing_alone()
-
-    cdef int32_t id_of(self, bytes token) noexcept:
-        return find_token(self.vocabulary, token, len(token))
+        self.spell_out_tokens(rules)
+        if spec.merges is None:
+            self.pairs = PairTable()
+            self.pairs.build(rules)
+        if self.byte_level:
+            self.shortcuts = Shortcuts()
+            self.shortcuts.learn(vocabulary, rules, self.byte_ids)
+            self.shortcuts.tabulate_ascii(self.pairs, self.byte_ids)
 
     cdef int index_symbols(self) except -1:
         cdef uint32_t id, size, code, at
@@ -68,65 +76,104 @@ cdef class Bpe(Model):
                 self.char_ids.fill(code, code, find_token(self.vocabulary, token, size) + 1)
         return 0
 
-    cdef int list_rules(self, merges, vector[Rule]& rules) except -1:
-        # Of a pair that is listed twice, the later counts.
-        for (left, right), rank in {pair: rank for rank, pair in enumerate(merges)}.items():
-            merged = self.vocabulary[left] + self.vocabulary[right][self.prefix.size():]
-            if self.id_of(merged) == NO_ID:
-                raise ArtifactError(f"merge {rank + 1} makes {merged!r}, which is not in the vocabulary.")
-            rules.push_back(Rule(pair_of(left, right), Merge(rank, self.id_of(merged))))
-        return 0
+    cdef int spell_out_tokens(self, vector[Rule]& last_rules) except -1:
+        """Merges each token's own text, to see whether it comes out as that token, and by which last rule.
 
-    cdef int derive_rules(self, ranks, vector[Rule]& rules) except -1:
-        """A rule for each way to write a token as two."""
-        cdef uint32_t id, size, cut, rank
-        cdef int32_t left, right
-        cdef Bytes token
-        for id in range(token_count(self.vocabulary)):
-            token, size = token_data(self.vocabulary, id), token_size(self.vocabulary, id)
-            if find_token(self.vocabulary, token, size) != <int32_t>id:
-                continue
-            rank = id if ranks is None else ranks[id]
-            for cut in range(1, size):
-                left = find_token(self.vocabulary, token, cut)
-                right = NO_ID if left == NO_ID else find_token(self.vocabulary, token + cut, size - cut)
-                if right != NO_ID:
-                    rules.push_back(Rule(pair_of(left, right), Merge(rank, id)))
-        return 0
-
-    cdef int find_standing_alone(self) except -1:
+        What happens around a stretch of text cannot reorder the merges inside it, so no other rule ever makes it.
+        """
         cdef Run run = Run()
+        cdef Word word
+        cdef Reads reads
         cdef uint32_t id
+        last_rules.clear()
         for id in range(token_count(self.vocabulary)):
-            run.tokens.clear()
-            self.encode(token_data(self.vocabulary, id), token_size(self.vocabulary, id), run)
-            self.stands_alone[id] = run.tokens.size() == 1 and run.tokens[0].id == <int32_t>id
+            self.spell_alone(&word, token_data(self.vocabulary, id), token_size(self.vocabulary, id), &reads, run)
+            merge_all(&word, 1, &reads, self.pairs, run)
+            if word.count and word.symbols[0].next == word.count and word.symbols[0].id == <int32_t>id:
+                self.stands_alone[id] = True
+                if word.gone:
+                    last_rules.push_back(candidate_rule(self.pairs, word.last_pair)[0])
         return 0
 
     cdef int encode(self, Bytes data, uint32_t size, Run run) except -1 nogil:
-        cdef int32_t id = find_token(self.vocabulary, data, size)
-        if id != NO_ID and self.stands_alone[id] and not run.sampling and not is_banned(run, id):
-            run.tokens.push_back(Piece(0, size, id))
-            return 0
-        cdef Word word
-        self.spell(&word, data, size, run)
-        merge_all(&word, self.pairs, run)
-        cdef uint32_t at = 0, following
-        while at < word.count:
-            following = word.symbols[at].next
-            run.tokens.push_back(Piece(word.symbols[at].start, word.symbols[following].start, word.symbols[at].id))
-            at = following
+        cdef Piece word = Piece(0, size, NO_ID)
+        return self.encode_group(data, &word, 1, run)
+
+    cdef void expect(self, Bytes word, uint32_t size) noexcept nogil:
+        prefetch(first_slot(self.vocabulary, word, size))
+
+    cdef int encode_all(self, Bytes data, const Piece* pieces, size_t count, Run run) except -1 nogil:
+        cdef size_t index, first = 0, words = 0
+        for index in range(count):
+            words += pieces[index].id == NO_ID
+            if words == MAX_WORDS or index + 1 == count:
+                self.encode_group(data, pieces + first, index + 1 - first, run)
+                first, words = index + 1, 0
         return 0
 
-    cdef int spell(self, Word* word, Bytes data, uint32_t size, Run run) except -1 nogil:
+    cdef int encode_group(self, Bytes data, const Piece* pieces, size_t count, Run run) except -1 nogil:
+        """Up to MAX_WORDS words. Those that are not a token as they stand merge side by side."""
+        cdef Word words[MAX_WORDS]
+        cdef int32_t whole_ids[MAX_WORDS]
+        cdef Reads reads
+        cdef size_t index, needed = 0, seen = 0, merging = 0
+        cdef Bytes word
+        cdef uint32_t size
+        cdef int32_t id
+        for index in range(count):
+            if pieces[index].id == NO_ID:
+                word, size = data + pieces[index].start, pieces[index].end - pieces[index].start
+                needed += word_bytes(size)
+                id = max(first_slot(self.vocabulary, word, size).id, 0)
+                prefetch(token_data(self.vocabulary, id))
+                prefetch(&self.stands_alone[id])
+        cdef char* memory = <char*>borrow(run, needed)
+        reads.count, whole_ids[0] = 0, NO_ID
+        for index in range(count):
+            if pieces[index].id != NO_ID:
+                continue
+            word, size = data + pieces[index].start, pieces[index].end - pieces[index].start
+            id = find_token(self.vocabulary, word, size)
+            if id == NO_ID or not self.stands_alone[id] or run.sampling or is_banned(run, id):
+                start_word(&words[merging], size, memory)
+                self.spell(&words[merging], word, size, &reads, run)
+                id, memory, merging = NO_ID, memory + word_bytes(size), merging + 1
+            whole_ids[seen] = id
+            seen += 1
+        merge_all(words, merging, &reads, self.pairs, run)
+        seen = merging = 0
+        for index in range(count):
+            if pieces[index].id != NO_ID:
+                run.tokens.push_back(Piece(0, 0, NO_ID))
+                continue
+            if whole_ids[seen] == NO_ID:
+                add_tokens(&words[merging], run)
+                merging += 1
+            else:
+                run.tokens.push_back(Piece(0, pieces[index].end - pieces[index].start, whole_ids[seen]))
+            seen += 1
+        return 0
+
+    cdef int spell_alone(self, Word* word, Bytes data, uint32_t size, Reads* reads, Run run) except -1 nogil:
+        reads.count = 0
+        start_word(word, size, borrow(run, word_bytes(size)))
+        return self.spell(word, data, size, reads, run)
+
+    cdef int spell(self, Word* word, Bytes data, uint32_t size, Reads* reads, Run run) except -1 nogil:
         """Fills `word` with single symbols. With no unknown token, what the vocabulary lacks is left out."""
         cdef uint32_t start, end = 0, at
         cdef int32_t id, unknown_start = -1
-        start_word(word, <size_t>size + 1, run)
+        cdef bint has_shortcuts = self.shortcuts is not None and not (run.banned or run.sampling)
+        if has_shortcuts and spell_ascii(self.shortcuts, word, data, size, self.byte_ids):
+            return 0
         while end < size:
             start = end
             if self.byte_level:
-                id, end = self.byte_ids[data[start]], start + 1
+                id = NO_ID
+                if has_shortcuts and data[start] >= 0xC0:
+                    id = whole_character(self.shortcuts, data, &end, size)
+                if id == NO_ID:
+                    id, end = self.byte_ids[data[start]], start + 1
             else:
                 id = self.read_symbol(data, &end, size)
             if id != NO_ID and not is_banned(run, id):
@@ -143,7 +190,8 @@ cdef class Bpe(Model):
         self.close_unknown(word, &unknown_start)
         if self.end_of_word != NO_ID:
             add_symbol(word, self.end_of_word, size)
-        rank_all(word, size, self.pairs, run)
+        end_word(word, size)
+        ask_all(reads, word, self.pairs, run)
         return 0
 
     cdef inline void close_unknown(self, Word* word, int32_t* start) noexcept nogil:
@@ -174,17 +222,28 @@ cdef class Bpe(Model):
         """A short word's first symbols, and each merge in order as (index of its left symbol, rank, id)."""
         cdef Run run = Run()
         cdef Word word
+        cdef Reads reads
         cdef vector[uint8_t] is_listed = vector[uint8_t](token_count(self.vocabulary) + 1)
         for id in banned:
             is_listed[min(id, token_count(self.vocabulary))] = True
         run.banned = is_listed.data()
-        self.spell(&word, data, len(data), run)
+        self.spell_alone(&word, data, len(data), &reads, run)
         symbols = [word.symbols[at].id for at in range(word.count)]
         places, merges = list(range(word.count)), []
-        while places:
-            rank, at = min([(word.keys[at] >> PLACE_BITS, at) for at in places])
-            if rank == NO_KEY >> PLACE_BITS:
-                break
+        while True:
+            finish_reads(&reads, run)
+            rank, at = divmod(<object>next_merge(&word), 2**32)
+            if rank == NO_RANK:
+                return symbols, merges
             merges.append((places.index(at), rank, word.symbols[at].merged_id))
-            places.remove(merge_at(&word, at, self.pairs, run))
-        return symbols, merges
+            merge_at(&word, at, &reads, self.pairs)
+            places.remove(word.gone)
+
+
+cdef inline int add_tokens(Word* word, Run run) except -1 nogil:
+    cdef uint32_t at = 0, following
+    while at < word.count:
+        following = word.symbols[at].next
+        run.tokens.push_back(Piece(word.symbols[at].start, word.symbols[following].start, word.symbols[at].id))
+        at = following
+    return 0

@@ -1,8 +1,10 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
+from libcpp.vector cimport vector
 
 from tokenyard.kernel.basics cimport Bytes, hash_bytes, likely, load64, scale
+from tokenyard.kernel.huge_pages cimport HugePages
 
 cdef enum:
     SHORT_KEY = 15
@@ -10,14 +12,22 @@ cdef enum:
     INLINE_IDS = 3
 
 cdef struct Key:
-    # A short word's bytes, or a long one's hash. The top byte of `high` is the word's size.
+    # A short word's bytes, padded with 0xFF, which UTF-8 never has; or a long word's hash and size. Never 0.
     uint64_t low
     uint64_t high
 
+cdef struct Value:
+    uint32_t count
+    uint32_t ids[INLINE_IDS]  # In a set, for a long word or one with more ids: where its record is in the ring.
+
 cdef struct Entry:
     Key key
-    uint32_t count
-    uint32_t ids[INLINE_IDS]  # Or, for a long word or one with more ids, where its record is in the ring.
+    Value value
+
+cdef struct Front:
+    Entry* entries
+    uint64_t mask
+    Key seed
 
 cdef struct Set:
     # One line of the processor's cache.
@@ -27,38 +37,64 @@ cdef struct Set:
 
 @cython.final
 cdef class WordCache:
+    cdef vector[uint8_t, HugePages[uint8_t]] memory  # The front table, the sets, then the ring.
+    cdef Front front
     cdef Set* sets
     cdef uint32_t set_count
     cdef uint8_t* ring
     cdef uint64_t ring_size
     cdef uint64_t ring_head  # Bytes ever written. A record is whole until the head is a full turn past it.
-    cdef Key seed
-    cdef Key masks[SHORT_KEY + 1]
-    cdef bint busy
-    cdef readonly uint64_t hits, misses, evictions, entries
+    cdef Key padding[SHORT_KEY + 2]
+    cdef uint64_t lookups
+    cdef readonly uint64_t misses, evictions, entries
 
-    cdef const uint32_t* find(self, Set* set, Key key, Bytes word) noexcept nogil
-    cdef void store(self, Set* set, Key key, Bytes word, const uint32_t* ids, uint32_t count) noexcept nogil
-    cdef uint8_t* claim_record(self, Entry* entry) noexcept nogil
+    cdef const uint32_t* read_record(self, Entry* entry, Bytes word, uint32_t size) noexcept nogil
+    cdef void store(self, Key key, Bytes word, uint32_t size, const uint32_t* ids, uint32_t count) noexcept nogil
+    cdef uint8_t* claim_record(self, Entry* entry, uint64_t size) noexcept nogil
+
+
+cdef inline Key short_key(const Key* padding, Bytes word, size_t size) noexcept nogil:
+    """Reads 16 bytes. With a size of 16 it gives a key that no entry has."""
+    return Key(load64(word) | padding[size].low, load64(word + 8) | padding[size].high)
 
 
 cdef inline Key make_key(WordCache cache, Bytes word, uint32_t size, Bytes readable_end) noexcept nogil:
-    cdef uint8_t padded[16]
-    if not likely(size <= SHORT_KEY):
-        size = min(size, <uint32_t>MAX_KEY)
-        return Key(hash_bytes(word, size, cache.seed.low), <uint64_t>size << 56)
+    cdef uint8_t copy[16]
+    if size > SHORT_KEY:
+        return Key(hash_bytes(word, min(size, <uint32_t>MAX_KEY), cache.front.seed.low), size)
     if not likely(word + 16 <= readable_end):
-        word = <Bytes>memcpy(padded, word, size)
-    return Key(load64(word) & cache.masks[size].low, load64(word + 8) & cache.masks[size].high | <uint64_t>size << 56)
-
-
-cdef inline Set* set_for(WordCache cache, Key key) noexcept nogil:
-    return &cache.sets[scale(key.low * cache.seed.low + key.high * cache.seed.high, cache.set_count)]
+        word = <Bytes>memcpy(copy, word, size)
+    return short_key(cache.padding, word, size)
 
 
 cdef inline bint same_key(Key left, Key right) noexcept nogil:
     return not (left.low ^ right.low) | (left.high ^ right.high)
 
 
-cdef inline uint32_t key_size(Key key) noexcept nogil:
-    return key.high >> 56
+cdef inline uint64_t hash_key(Key key, Key seed) noexcept nogil:
+    return key.low * seed.low + key.high * seed.high
+
+
+cdef inline Entry* front_entry(Front front, Key key) noexcept nogil:
+    return &front.entries[hash_key(key, front.seed) >> 49 & front.mask]
+
+
+cdef inline Set* set_for(WordCache cache, Key key) noexcept nogil:
+    return &cache.sets[scale(hash_key(key, cache.front.seed), cache.set_count)]
+
+
+cdef inline bint has_record(uint32_t size, uint32_t count) noexcept nogil:
+    return count > INLINE_IDS or size > SHORT_KEY
+
+
+cdef inline const uint32_t* find(WordCache cache, Key key, Bytes word, uint32_t size, uint32_t* count) noexcept nogil:
+    """The word's ids, or NULL. Its entry becomes the newer of its set."""
+    cdef Set* set = set_for(cache, key)
+    if not same_key(set.newer.key, key):
+        if not same_key(set.older.key, key):
+            return NULL
+        set.newer, set.older = set.older, set.newer
+    count[0] = set.newer.value.count
+    if has_record(size, count[0]):
+        return cache.read_record(&set.newer, word, size)
+    return set.newer.value.ids

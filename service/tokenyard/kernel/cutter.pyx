@@ -1,58 +1,79 @@
 """Cuts text into the chunks that the cache remembers, with no branch on what it reads.
 
 A cut is made only where the tokenizer is sure to give each side the same ids alone as together. It need not find
-every word's end: a chunk that the cache misses goes through the real splitter. So one table of decisions, by the kinds
-of four characters in a row, serves every family. The rules are in tokenizer/cuts.py.
+every word's end: a chunk that the cache misses goes through the real splitter. So a few rules, on the kinds of the four
+characters around a gap, serve every family. They are in tokenizer/cuts.py.
 """
 
 cimport cython
-from libc.stdint cimport uint16_t
 
-from itertools import product
-
-from tokenyard.kernel.basics cimport HIGH_BITS, load64, previous_char
+from tokenyard.kernel.basics cimport previous_char, read_char
 from tokenyard.kernel.chars cimport look_up, read_value, value_at
 from tokenyard.kernel.scanners cimport BLANK, EDGE, NEWLINE, SPACE
+from tokenyard.kernel.vector cimport find_cuts_avx2, find_cuts_scalar, has_avx2, read_ascii_avx2, read_ascii_scalar
 from tokenyard.kernel.vocabulary cimport Vocabulary, token_count, token_data, token_size
+
+MAX_RULES = 8
 
 
 @cython.final
 cdef class Cutter:
-    def __cinit__(self, CharTable kinds not None, rule, bint trailing_space_differs=False):
-        """`rule(a, b, c, d)` says whether to cut between characters of kinds b and c."""
-        cdef uint32_t a, b, c, d
-        self.kinds, self.trailing_space_differs = kinds, trailing_space_differs
-        for a in range(128):
-            self.ascii_kinds[a] = look_up(kinds, a)
-        for a, b, c, d in product(range(EDGE + 1), range(EDGE), range(EDGE), range(EDGE + 1)):
-            self.decisions[a << 12 | b << 8 | c << 4 | d] = rule(a, b, c, d)
+    def __cinit__(self, CharTable kinds not None, rules, bint trailing_space_differs=False, bint vectors=True):
+        """Each rule is four sets of kinds. It cuts in the middle of four characters that are each in their set."""
+        self.kinds, self.trailing_space_differs, self.vectors = kinds, trailing_space_differs, vectors and has_avx2()
+        if len(rules) > MAX_RULES:
+            raise ValueError(f"a cutter takes at most {MAX_RULES} rules")
+        for code in range(128):
+            self.ascii_kinds[code] = look_up(kinds, code)
+        for bit, rule in enumerate(rules):
+            for side in range(4):
+                for kind in range(16):
+                    self.rules.by_kind[side][kind] |= (kind in rule[side]) << bit
 
     cdef uint32_t cut(self, Bytes data, uint32_t start, uint32_t end, uint32_t* ends) noexcept nogil:
         """Writes where the next chunks end, at least one and at most MAX_CUTS, and returns how many."""
-        cdef size_t count = 0, at = start, previous = start, index, recent = EDGE * 0x1111
-        cdef uint32_t after
-        while at < end and (at < start + WINDOW or not count):
-            if at + 8 <= end and not load64(data + at) & HIGH_BITS:
-                for index in range(8):
-                    recent = recent << 4 | self.ascii_kinds[data[at + index]]
-                    ends[count] = previous
-                    count += self.decisions[<uint16_t>recent]
-                    previous = at + index
-                at += 8
-                continue
-            index = min(at + 8, <size_t>end)
-            while at < index:
-                after = at
-                recent = recent << 4 | read_value(self.kinds, data, &after)
-                ends[count] = previous
-                count += self.decisions[<uint16_t>recent]
-                previous, at = at, after
-        if at == end:
-            ends[count] = previous
-            count += self.decisions[<uint16_t>(recent << 4 | EDGE)]
-            ends[count] = end
-            count += 1
-        return count
+        cdef uint8_t kinds[WINDOW + 128]
+        cdef uint32_t positions[WINDOW + 128]
+        cdef uint32_t at = start, filled = 1, stop, read, count, index
+        kinds[0] = EDGE
+        while True:
+            stop = min(end, at + WINDOW - filled)
+            while at < stop:
+                if data[at] >= 0x80:
+                    positions[filled] = at
+                    kinds[filled] = look_up(self.kinds, read_char(data, &at))
+                    filled += 1
+                    continue
+                if self.vectors:
+                    read = read_ascii_avx2(self.ascii_kinds, data, at, stop, kinds + filled, positions + filled)
+                else:
+                    read = read_ascii_scalar(self.ascii_kinds, data, at, stop, kinds + filled, positions + filled)
+                at, filled = at + read, filled + read
+            kinds[filled] = EDGE
+            filled += at == end
+            if self.vectors:
+                count = find_cuts_avx2(&self.rules, kinds, positions, filled - 3, ends)
+            else:
+                count = find_cuts_scalar(&self.rules, kinds, positions, filled - 3, ends)
+            if at == end:
+                ends[count] = end
+                return count + 1
+            if count:
+                return count
+            for index in range(3):  # One long chunk so far: go on from the gaps not yet decided.
+                kinds[index], positions[index] = kinds[filled - 3 + index], positions[filled - 3 + index]
+            filled = 3
+
+    def chunks(self, str text not None):
+        cdef bytes data = text.encode()
+        cdef uint32_t ends[MAX_CUTS]
+        cdef uint32_t start = 0, index
+        found = []
+        while start < len(data):
+            for index in range(self.cut(data, start, len(data), ends)):
+                found.append(data[start:ends[index]].decode())
+                start = ends[index]
+        return found
 
     cdef bint ends_specially(self, Bytes data, uint32_t end) noexcept nogil:
         """Whether the last chunk may split otherwise than it would in the middle of a text."""

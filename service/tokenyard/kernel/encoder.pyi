@@ -1,23 +1,19 @@
 from typing import Protocol
 
 from tokenyard.kernel.cache import WordCache
-from tokenyard.kernel.chars import CharTable
+from tokenyard.kernel.chunks import ChunkEncoder
 from tokenyard.kernel.cutter import Cutter
 from tokenyard.kernel.ids import Ids
-from tokenyard.kernel.model import Model
 from tokenyard.kernel.text import Stage
 from tokenyard.spec import Wrapping
 
 class _Plan(Protocol):
     outer: list[Stage]
     cutter: Cutter | None
-    inner: list[Stage]
     needs_origins: bool
 
 class Encoder:
-    def __init__(
-        self, plan: _Plan, model: Model, cache: WordCache, is_special: bytes, wrapping: Wrapping, white: CharTable
-    ) -> None: ...
+    def __init__(self, plan: _Plan, cache: WordCache, chunks: ChunkEncoder, wrapping: Wrapping) -> None: ...
     def count(self, text: str, wrap: bool, parse_specials: bool) -> int: ...
     def encode(
         self,

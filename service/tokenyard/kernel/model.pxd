@@ -27,6 +27,8 @@ cdef class Model:
     cdef readonly bint carries_total
 
     cdef int encode(self, Bytes word, uint32_t size, Run run) except -1 nogil
+    cdef int encode_all(self, Bytes data, const Piece* pieces, size_t count, Run run) except -1 nogil
+    cdef void expect(self, Bytes word, uint32_t size) noexcept nogil
     cdef void advance_total(self, const uint32_t* ids, uint32_t count, Run run) noexcept nogil
     cdef bint has_bytes_for(self, Bytes data, uint32_t size) noexcept nogil
     cdef int add_unknown(self, uint32_t start, uint32_t end, Run run) except -1 nogil

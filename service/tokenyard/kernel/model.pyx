@@ -1,6 +1,7 @@
 """What every model has in common, and the simplest one."""
 
 cimport cython
+from libc.string cimport memcpy
 
 from tokenyard.errors import InvalidRequestError
 
@@ -23,6 +24,26 @@ cdef class Model:
 
     cdef int encode(self, Bytes word, uint32_t size, Run run) except -1 nogil:
         raise NotImplementedError
+
+    cdef int encode_all(self, Bytes data, const Piece* pieces, size_t count, Run run) except -1 nogil:
+        """Encodes many words, which lets a model overlap their reads from memory.
+
+        A piece that is no word comes out as a token of NO_ID. With `carries_total`, a word's tokens are
+        preceded by one whose id has the bits of its `safe_total`.
+        """
+        cdef size_t index, first
+        for index in range(count):
+            first, run.total = run.tokens.size(), 0
+            if pieces[index].id != NO_ID or self.carries_total:
+                run.tokens.push_back(Piece(0, 0, NO_ID))
+            if pieces[index].id == NO_ID:
+                self.encode(data + pieces[index].start, pieces[index].end - pieces[index].start, run)
+                if self.carries_total:
+                    memcpy(&run.tokens[first].id, &run.safe_total, 4)
+        return 0
+
+    cdef void expect(self, Bytes word, uint32_t size) noexcept nogil:
+        """A hint that this word may come soon, so that what it needs can be on its way from memory."""
 
     cdef void advance_total(self, const uint32_t* ids, uint32_t count, Run run) noexcept nogil:
         pass

@@ -3,23 +3,26 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.basics cimport GOLDEN, fold, scale
+from tokenyard.kernel.huge_pages cimport HugePages
 
 cdef enum:
-    NO_RANK = 0x1FFFFFF
-
-cdef struct Merge:
-    uint32_t rank
-    int32_t id
+    NO_RANK = 0x7FFFFF
 
 cdef struct Rule:
     uint64_t pair
-    Merge merge
+    uint32_t rank
+    int32_t id
+
+cdef struct Bucket:
+    uint16_t pilot
+    uint16_t filter  # Two bits for each of its pairs. Most pairs have no rule, and this spares them the slots.
 
 
 @cython.final
 cdef class PairTable:
-    cdef vector[uint16_t] pilots
-    cdef vector[Rule] slots
+    cdef vector[Bucket] buckets
+    cdef vector[Rule, HugePages[Rule]] slots
+    cdef uint32_t bucket_count, slot_count
 
     cdef int build(self, vector[Rule]& rules) except -1
     cdef bint place(self, const Rule* rules, uint32_t count, uint16_t pilot) noexcept
@@ -33,11 +36,21 @@ cdef inline uint64_t hash_pair(uint64_t pair) noexcept nogil:
     return fold(pair ^ 0xD1B54A32D192ED03ull, GOLDEN)
 
 
-cdef inline Rule* slot_for(PairTable table, uint64_t hashed, uint16_t pilot) noexcept nogil:
-    return &table.slots[scale((hashed ^ pilot * GOLDEN) * GOLDEN, table.slots.size())]
+cdef inline uint16_t filter_bits(uint64_t hashed) noexcept nogil:
+    return 1 << (hashed & 15) | 1 << (hashed >> 4 & 15)
 
 
-cdef inline Merge find_merge(PairTable table, uint32_t left, uint32_t right) noexcept nogil:
-    cdef uint64_t pair = pair_of(left, right), hashed = hash_pair(pair)
-    cdef Rule* rule = slot_for(table, hashed, table.pilots[scale(hashed, table.pilots.size())])
-    return Merge(rule.merge.rank | NO_RANK * (rule.pair != pair), rule.merge.id)
+cdef inline uint32_t slot_for(PairTable table, uint64_t hashed, uint16_t pilot) noexcept nogil:
+    return scale((hashed ^ pilot) * GOLDEN, table.slot_count)
+
+
+cdef inline const Rule* candidate_rule(PairTable table, uint64_t pair) noexcept nogil:
+    """The one rule that can be this pair's."""
+    cdef uint64_t hashed = hash_pair(pair)
+    cdef Bucket bucket = table.buckets[scale(hashed, table.bucket_count)]
+    cdef uint32_t may_be_there = -<uint32_t>(not filter_bits(hashed) & ~bucket.filter)
+    return &table.slots[slot_for(table, hashed, bucket.pilot) & may_be_there]
+
+
+cdef inline uint32_t rank_of(const Rule* candidate, uint64_t pair) noexcept nogil:
+    return candidate.rank | NO_RANK & -<uint32_t>(candidate.pair != pair)

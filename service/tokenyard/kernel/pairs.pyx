@@ -7,6 +7,8 @@ of its pairs to free slots.
 cimport cython
 from libcpp.algorithm cimport sort
 
+from tokenyard.kernel.vector cimport least_of_32, least_of_32_scalar
+
 cdef enum:
     PAIRS_PER_BUCKET = 4
 
@@ -32,25 +34,34 @@ cdef class PairTable:
             grouped[starts[bucket]] = rule
         sort(order.begin(), order.end())
 
-        self.pilots = vector[uint16_t](buckets)
-        self.slots = vector[Rule](rules.size() * 5 // 4 + 64, Rule(0, Merge(NO_RANK, 0)))
+        self.bucket_count, self.slot_count = buckets, rules.size() * 5 // 4 + 64
+        self.buckets.assign(buckets, Bucket(0, 0))
+        self.slots.assign(self.slot_count, Rule(0, NO_RANK, 0))
+        for rule in rules:
+            self.buckets[scale(hash_pair(rule.pair), buckets)].filter |= filter_bits(hash_pair(rule.pair))
         for key in order:
             bucket, pilot = <uint32_t>key, 0
             while not self.place(&grouped[starts[bucket]], starts[bucket + 1] - starts[bucket], pilot):
                 pilot += 1
                 if pilot > 0xFFFF:
                     raise ValueError("a pair is listed twice")
-            self.pilots[bucket] = pilot
+            self.buckets[bucket].pilot = pilot
         return 0
 
     cdef bint place(self, const Rule* rules, uint32_t count, uint16_t pilot) noexcept:
         cdef uint32_t index, placed
         cdef Rule* slot
         for index in range(count):
-            slot = slot_for(self, hash_pair(rules[index].pair), pilot)
-            if slot.merge.rank != NO_RANK:
+            slot = &self.slots[slot_for(self, hash_pair(rules[index].pair), pilot)]
+            if slot.rank != NO_RANK:
                 for placed in range(index):
-                    slot_for(self, hash_pair(rules[placed].pair), pilot).merge.rank = NO_RANK
+                    self.slots[slot_for(self, hash_pair(rules[placed].pair), pilot)].rank = NO_RANK
                 return False
             slot[0] = rules[index]
         return True
+
+
+def least_key(keys, bint vectors):
+    """The smallest of 32 keys, by the vector code or its scalar twin. For tests."""
+    cdef int32_t[32] row = keys
+    return least_of_32(row) if vectors else least_of_32_scalar(row)

@@ -1,16 +1,14 @@
 """A text on its way through the pipeline, and the two kinds of stage that work on it."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-
-import re
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from tokenyard.errors import LimitError
 
 from tokenyard.kernel.basics cimport NO_ID, char_width
+from tokenyard.kernel.utf8 cimport ascii_data, encoded_size, write_utf8
 
 cdef size_t MAX_BYTES = 1 << 30  # Positions are 32 bits wide.
-cdef object SURROGATE = re.compile("[\\ud800-\\udfff]")
 
 
 @cython.final
@@ -18,14 +16,13 @@ cdef class Text:
     """UTF-8 divided into pieces. A piece is an added token, or text that later stages go on with."""
 
     cdef int load(self, str text) except -1:
-        cdef Py_ssize_t size = 0
-        try:
-            self.data = <Bytes>PyUnicode_AsUTF8AndSize(text, &size)
-        except UnicodeEncodeError:
-            text = SURROGATE.sub("\ufffd", text)
-            self.data = <Bytes>PyUnicode_AsUTF8AndSize(text, &size)
+        cdef size_t size = encoded_size(text)
         check_size(size)
-        self.source, self.size = text, size
+        self.source, self.data, self.size = text, ascii_data(text), size
+        if not self.data:
+            self.source = PyBytes_FromStringAndSize(NULL, size)
+            self.data = <Bytes>PyBytes_AS_STRING(self.source)
+            write_utf8(text, PyBytes_AS_STRING(self.source))
         if size:
             self.pieces.push_back(Piece(0, size, NO_ID))
         return 0
@@ -83,7 +80,7 @@ cdef class Rewriter(Stage):
                 self.rewrite(text, piece.start, piece.end)
             else:
                 keep(text, piece.start, piece.end)
-            if text.draft.size() > start:
+            if text.draft.size() > start or piece.id != NO_ID:
                 text.pieces[kept] = Piece(start, text.draft.size(), piece.id)
                 kept += 1
         text.pieces.resize(kept)

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.basics cimport NO_ID, Bytes
+from tokenyard.kernel.huge_pages cimport HugePages
 
 cdef struct Node:
     uint32_t base  # The child for a byte is at base + byte, if its label is that byte.
@@ -11,7 +12,7 @@ cdef struct Node:
 
 @cython.final
 cdef class Trie:
-    cdef vector[Node] nodes
+    cdef vector[Node, HugePages[Node]] nodes
 
 
 cdef inline bint step(Trie trie, Node* node, uint8_t byte) noexcept nogil:

@@ -51,7 +51,7 @@ cdef class Trie:
                 for index in range(labels.size()):
                     children[index].node = base + labels[index]
                     pending.push_back(children[index])
-        self.nodes = layout.nodes
+        self.nodes.assign(layout.nodes.begin(), layout.nodes.end())
 
     def prefixes(self, bytes data):
         """The size and id of each key that `data` starts with, shortest first."""

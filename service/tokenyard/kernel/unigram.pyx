@@ -12,6 +12,7 @@ from libcpp.algorithm cimport reverse
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.basics cimport NO_ID, Bytes, Piece, char_width
+from tokenyard.kernel.huge_pages cimport HugePages
 from tokenyard.kernel.model cimport Model, Run, borrow, is_banned, uniform
 from tokenyard.kernel.trie cimport Node, Trie, node_id, step
 
@@ -36,17 +37,20 @@ cdef enum Mode:
 cdef class Unigram(Model):
     cdef readonly Trie trie
     cdef readonly double unknown_score
-    cdef vector[double] scores
+    cdef vector[double, HugePages[double]] scores  # By id + 1. The first, for NO_ID, never wins.
     cdef bint float32, byte_fallback
 
     def __init__(self, spec, byte_ids, bint carries_total):
         super().__init__(spec.unknown_id, byte_ids)
-        self.trie, self.scores = Trie(spec.tokens, spec.excluded), spec.scores
+        self.trie = Trie(spec.tokens, spec.excluded)
+        self.scores.assign(len(spec.tokens) + 1, -INFINITY)
+        for id, score in zip(range(len(spec.tokens)), spec.scores, strict=True):
+            self.scores[id + 1] = score
         self.unknown_score = min(spec.scores) - UNKNOWN_PENALTY if spec.unknown_score is None else spec.unknown_score
         self.float32, self.byte_fallback, self.carries_total = spec.float32, spec.byte_fallback, carries_total
 
     def score(self, uint32_t id):
-        return self.scores.at(id)
+        return self.scores.at(id + 1)
 
     cdef int encode(self, Bytes word, uint32_t size, Run run) except -1 nogil:
         cdef Best* best = <Best*>borrow(run, (<size_t>size + 1) * sizeof(Best))
@@ -82,10 +86,11 @@ cdef class Unigram(Model):
                 if not step(self.trie, &node, word[end - 1]):
                     break
                 id = node_id(node)
-                if id != NO_ID and not is_banned(run, id):
-                    offer(best, start, end, id, self.scores[id], run, mode)
-                    has_char |= end == char_end
-                    reached = max(reached, end)
+                if (mode == SAMPLED or run.banned) and (id == NO_ID or is_banned(run, id)):
+                    continue
+                offer(best, start, end, id, self.scores[id + 1], run, mode)
+                has_char |= (end == char_end) & (id != NO_ID)
+                reached = max(reached, end)
             if not has_char:
                 offer(best, start, char_end, NO_ID, self.unknown_score, run, mode)
             start, characters = char_end, characters + 1
@@ -113,7 +118,7 @@ cdef class Unigram(Model):
     cdef void advance_total(self, const uint32_t* ids, uint32_t count, Run run) noexcept nogil:
         cdef uint32_t index
         for index in range(count):
-            run.total += self.scores[ids[index]]
+            run.total += self.scores[ids[index] + 1]
             if self.float32:
                 run.total = <float>run.total
 
@@ -160,5 +165,8 @@ cdef inline void offer(
         candidate = <float>candidate
     if mode != ALONE:
         target.runner_up = max(target.runner_up, min(candidate, target.score))
-    if candidate > target.score:
-        target.score, target.start, target.id = candidate, start, id
+    # Which wins is a coin toss to the processor, so there is no branch on it.
+    cdef uint32_t wins = -<uint32_t>(candidate > target.score)
+    target.start ^= (target.start ^ start) & wins
+    target.id ^= (target.id ^ id) & wins
+    target.score = max(target.score, candidate)

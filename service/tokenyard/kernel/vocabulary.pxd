@@ -5,6 +5,7 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.basics cimport NO_ID, Bytes, hash_bytes
+from tokenyard.kernel.huge_pages cimport HugePages
 
 cdef struct Slot:
     uint32_t tag  # The low half of the hash, which spares most comparisons.
@@ -14,8 +15,8 @@ cdef struct Slot:
 @cython.final
 cdef class Vocabulary:
     cdef string text
-    cdef vector[uint32_t] starts
-    cdef vector[Slot] slots
+    cdef vector[uint32_t, HugePages[uint32_t]] starts
+    cdef vector[Slot, HugePages[Slot]] slots
     cdef uint64_t seed
 
     cdef int append(self, Bytes data, uint32_t size) except -1 nogil
@@ -53,3 +54,8 @@ cdef inline Slot* find_slot(Vocabulary vocabulary, Bytes data, uint32_t size, ui
 
 cdef inline int32_t find_token(Vocabulary vocabulary, Bytes data, uint32_t size) noexcept nogil:
     return find_slot(vocabulary, data, size, hash_bytes(data, size, vocabulary.seed)).id
+
+
+cdef inline Slot* first_slot(Vocabulary vocabulary, Bytes data, uint32_t size) noexcept nogil:
+    """Where the search for these bytes starts, and mostly ends."""
+    return &vocabulary.slots[hash_bytes(data, size, vocabulary.seed) >> 32 & (vocabulary.slots.size() - 1)]

@@ -33,7 +33,8 @@ cdef class WordPiece(Model):
             return self.add_unknown(0, size, run)
         while end < size:
             start = end
-            id = longest_match(self.trie, self.after_prefix if start else self.trie.nodes[0], word, &end, size, run.banned)
+            node = self.after_prefix if start else self.trie.nodes[0]
+            id = longest_match(self.trie, node, word, &end, size, run.banned)
             if id == NO_ID:
                 run.tokens.resize(before)
                 return self.add_unknown(0, size, run)

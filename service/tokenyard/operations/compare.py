@@ -193,9 +193,7 @@ def _read(loaded: Loaded, texts: list[str], request: CompareRequest, chat: Chat 
         reading.counts.append(len(encoding))
         reading.unknown += encoding.unknown
         if reading.lossless:
-            reading.lossless = (
-                not encoding.unknown and tokenizer.decode(encoding.ids, skip_special_tokens=False) == text
-            )
+            reading.lossless = not encoding.unknown and tokenizer.decode(encoding, skip_special_tokens=False) == text
         if request.include:
             details = token_details(loaded, encoding, request.include)
             reading.encodings.append(Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details))

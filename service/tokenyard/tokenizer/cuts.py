@@ -1,7 +1,7 @@
 """Where text may be cut for the cache: only where each side gets the same ids alone as together.
 
-A rule sees the kinds of four characters in a row and decides on the gap in the middle, between `left` and `right`.
-When it cannot be sure it says no, which costs a little speed and nothing else.
+A rule names the kinds of character on each side of a gap, and maybe those one further out. A gap that no rule is sure
+of stays uncut, which costs a little speed and nothing else.
 """
 
 from collections.abc import Collection
@@ -15,62 +15,72 @@ from tokenyard.kernel.scanners import Kind, Shape
 from tokenyard.kernel.vocabulary import Vocabulary
 from tokenyard.tokenizer import unicode
 
-_LETTERS = {Kind.UPPER, Kind.LOWER, Kind.UNCASED}
-_SYMBOLS = {Kind.SYMBOL, Kind.APOSTROPHE, Kind.SLASH, Kind.MARK}
-_WHITE = {Kind.SPACE, Kind.NEWLINE, Kind.BLANK}
-_NO_WORD = _WHITE | {Kind.EDGE}
+Kinds = Collection[int]
+
+ANY = frozenset(Kind)
+LETTER = {Kind.UPPER, Kind.LOWER, Kind.UNCASED}
+SYMBOL = {Kind.SYMBOL, Kind.APOSTROPHE, Kind.SLASH, Kind.MARK}
+DIGIT, SPACE, NEWLINE, BLANK = {Kind.DIGIT}, {Kind.SPACE}, {Kind.NEWLINE}, {Kind.BLANK}
+WHITE = SPACE | NEWLINE | BLANK
+VISIBLE = LETTER | SYMBOL | DIGIT
 _NO_TOKEN = 0  # In a table of a vocabulary's characters, the default is for those that it lacks. Symbols are SPARE.
 
 
-def _r50k(_: int, left: int, right: int, after: int) -> bool:
-    if right in _WHITE:
-        return left not in _WHITE or after not in _NO_WORD  # The last of a run goes with the next word, or alone.
-    if left == Kind.SPACE or (left == Kind.APOSTROPHE and right in _LETTERS):
-        return False
-    return not any(left in group and right in group for group in (_LETTERS, _SYMBOLS, {Kind.DIGIT}))
+def _between(left: Kinds, right: Kinds, *, before: Kinds = ANY, after: Kinds = ANY) -> tuple[Kinds, ...]:
+    return before, left, right, after
 
 
-def _cl100k(before: int, left: int, right: int, after: int) -> bool:
-    if right == Kind.NEWLINE:
-        return left in _LETTERS or left == Kind.DIGIT
-    if right in _WHITE:
-        return left not in _WHITE or after not in _NO_WORD
-    if Kind.DIGIT in (left, right) or left == Kind.NEWLINE:
-        return left != right
-    if right in _LETTERS:  # A word takes the character before it, unless a run of symbols has.
-        return left in _SYMBOLS and (before in _SYMBOLS or before == Kind.SPACE)
-    return left in _LETTERS or left == Kind.BLANK
-
-
-def _o200k(before: int, left: int, right: int, after: int) -> bool:
-    if Kind.MARK in (left, right) and not (right in _WHITE or Kind.DIGIT in (left, right)):
-        return False  # A mark is a letter or a symbol, by what came before.
-    if right in _LETTERS and (before == Kind.MARK or (before == Kind.SLASH and left != Kind.SLASH)):
-        return left == Kind.DIGIT
-    if (left in _LETTERS and right == Kind.APOSTROPHE) or (left == Kind.NEWLINE and right == Kind.SLASH):
-        return False
-    if left == Kind.LOWER and right == Kind.UPPER:
-        return before != Kind.APOSTROPHE
-    return _cl100k(before, left, right, after)
+_CL100K_AND_O200K = [
+    _between(WHITE, SPACE | BLANK, after=VISIBLE),  # The last of a run goes with the next word, or alone.
+    _between(SYMBOL, SPACE | BLANK),
+    _between(DIGIT, ANY - DIGIT),
+    _between(SYMBOL | WHITE, DIGIT),
+]
+PATTERN_RULES = {
+    Shape.R50K: [
+        _between(WHITE, WHITE, after=VISIBLE),
+        _between(VISIBLE, WHITE),
+        _between(NEWLINE | BLANK, VISIBLE),
+        _between(LETTER | SYMBOL, DIGIT),
+        _between(LETTER | DIGIT, SYMBOL),
+        _between(DIGIT | SYMBOL - {Kind.APOSTROPHE}, LETTER),
+    ],
+    Shape.CL100K: [
+        *_CL100K_AND_O200K,
+        _between(LETTER, ANY - LETTER),
+        _between(NEWLINE, VISIBLE),
+        _between(BLANK, SYMBOL),
+        _between(SYMBOL, LETTER, before=SYMBOL | SPACE),  # A word takes the symbol before it, unless a run has.
+    ],
+    # Here a mark is a letter or a symbol by what came before, and words take contractions, and newlines slashes.
+    Shape.O200K: [
+        *_CL100K_AND_O200K,
+        _between(LETTER, ANY - LETTER - {Kind.MARK, Kind.APOSTROPHE}),
+        _between(NEWLINE, VISIBLE - {Kind.SLASH}),
+        _between({Kind.LOWER}, {Kind.UPPER}, before=ANY - {Kind.APOSTROPHE}),
+        _between(SYMBOL - {Kind.MARK}, LETTER, before={Kind.SYMBOL, Kind.APOSTROPHE, Kind.SPACE}),
+    ],
+}
+# For tables with three kinds besides the default: white space, runs that are set apart, and characters that stand alone.
+_IN_RUNS, _ALONE = Kind.LOWER, Kind.UNCASED
+_RUN_RULES = [
+    _between(SPACE, SPACE, after=VISIBLE),  # A word keeps one space, to save a look-up.
+    _between({Kind.SYMBOL}, ANY - {Kind.SYMBOL}),
+    _between({_IN_RUNS}, ANY - {_IN_RUNS}),
+    _between({_ALONE}, ANY),
+]
 
 
 @cache
 def for_pattern(shape: Shape, whole_trailing_space: bool) -> Cutter:
-    rule = {Shape.R50K: _r50k, Shape.CL100K: _cl100k, Shape.O200K: _o200k}[shape]
-    return Cutter(unicode.kinds(), rule, whole_trailing_space)
-
-
-def _runs(_: int, left: int, right: int, after: int) -> bool:
-    if left == Kind.SPACE:  # A word keeps one space, to save a look-up.
-        return right == Kind.SPACE and after not in _NO_WORD
-    return left != right or left == Kind.UNCASED
+    return Cutter(unicode.kinds(), PATTERN_RULES[shape], whole_trailing_space)
 
 
 @cache
 def between_runs(set_apart: str | None) -> Cutter:
     """Cuts at white space, and around runs of the named set of characters."""
     apart = unicode.ranges(set_apart) if set_apart else []
-    return Cutter(unicode.layered((apart, Kind.LOWER), (unicode.ranges("white"), Kind.SPACE)), _runs)
+    return Cutter(unicode.layered((apart, _IN_RUNS), (unicode.ranges("white"), Kind.SPACE)), _RUN_RULES)
 
 
 @cache
@@ -78,17 +88,17 @@ def before_bert_normalizer(options: spec.BertNormalizer) -> Cutter:
     """BERT's normalizer never reaches across a space or punctuation, so it too can run behind the cache."""
     spaces = (space for space in unicode.characters("white") if not unicode.members("bert_control")[space])
     kinds = unicode.layered(
-        (unicode.ranges("punctuation"), Kind.LOWER),
+        (unicode.ranges("punctuation"), _IN_RUNS),
         (unicode.ranges_of(spaces), Kind.SPACE),
-        (unicode.BERT_IDEOGRAPHS if options.handle_chinese_chars else [], Kind.UNCASED),
+        (unicode.BERT_IDEOGRAPHS if options.handle_chinese_chars else [], _ALONE),
     )
-    return Cutter(kinds, _runs)
+    return Cutter(kinds, _RUN_RULES)
 
 
 @cache
 def before_marks(mark: str) -> Cutter:
     kinds = unicode.layered((unicode.ranges_of(f" {mark}"), Kind.SPACE))
-    return Cutter(kinds, lambda _, left, right, after: right == Kind.SPACE)
+    return Cutter(kinds, [_between(ANY, SPACE)])
 
 
 def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | None) -> Cutter | None:
@@ -102,6 +112,8 @@ def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | Non
             return None
     letters = _single_characters(model.tokens, model.excluded)
     kind_of = {letter: unicode.kinds()[letter] or Kind.SPARE for letter in letters}
+    if spec.SPACE_MARK in letters:
+        kind_of[spec.SPACE_MARK] = Kind.SPACE
     if mark:
         kind_of[" "] = kind_of[mark] = Kind.SPACE if mark in letters else _NO_TOKEN
     kinds = unicode.layered(*((unicode.ranges_of(letter), kind) for letter, kind in kind_of.items()))
@@ -114,7 +126,18 @@ def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | Non
         joined |= {
             (left, right) for left in (_NO_TOKEN, kinds[unknown[-1]]) for right in (_NO_TOKEN, kinds[unknown[0]])
         }
-    return Cutter(kinds, lambda _, left, right, after: (left, right) not in joined)
+    likeliest_first = (
+        Kind.SPACE,
+        Kind.SPARE,
+        Kind.LOWER,
+        _NO_TOKEN,
+        Kind.UPPER,
+        Kind.DIGIT,
+        Kind.UNCASED,
+        Kind.APOSTROPHE,
+    )
+    rules = [_between({left for left in Kind if (left, right) not in joined}, {right}) for right in likeliest_first]
+    return Cutter(kinds, rules)
 
 
 def _single_characters(tokens: Collection[bytes], excluded: Collection[int]) -> set[str]:

@@ -4,6 +4,7 @@ What a token adds to the middle of a text is worked out once, for every id, and 
 and last tokens, which decoders treat specially, are decoded on each call.
 """
 
+import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +17,7 @@ from tokenyard.kernel.ids import Ids
 from tokenyard.kernel.joiner import Joiner, Role
 from tokenyard.kernel.vocabulary import Vocabulary
 from tokenyard.tokenizer.decoder_steps import BYTE_TOKENS, byte_level_bytes, chained
+from tokenyard.tokenizer.encoding import Encoding
 from tokenyard.tokenizer.tokens import Tokens
 
 _MARK = spec.SPACE_MARK.encode()
@@ -30,8 +32,12 @@ class Decoder(ABC):
                 roles[id] = role
         self._tokens, self._joiner = tokens, Joiner(Vocabulary(surfaces), bytes(roles))
 
-    def select(self, ids: Sequence[int], skip_special: bool) -> Ids:
-        return self._joiner.select(ids if isinstance(ids, list) else list(map(int, ids)), skip_special)
+    def select(self, ids: Sequence[int] | Encoding, skip_special: bool) -> Ids:
+        if isinstance(ids, Encoding):
+            if ids._tokens is self._tokens and not skip_special:
+                return ids._ids  # Ours, so there is nothing to check, and no need for a list.
+            ids = ids.ids
+        return self._joiner.select(ids if isinstance(ids, list) else list(map(operator.index, ids)), skip_special)
 
     @abstractmethod
     def to_bytes(self, ids: Ids) -> bytes: ...

@@ -11,6 +11,7 @@ from tokenyard.errors import ArtifactError, InvalidRequestError, SpecialTokenErr
 from tokenyard.formats.spelling import BYTE_PIECES
 from tokenyard.kernel.bpe import Bpe
 from tokenyard.kernel.cache import WordCache
+from tokenyard.kernel.chunks import ChunkEncoder
 from tokenyard.kernel.encoder import Encoder
 from tokenyard.kernel.model import Model, WordLevel
 from tokenyard.kernel.text import Stages
@@ -62,8 +63,8 @@ class Tokenizer:
         is_control = bytearray(self.vocab_size)
         for id in self._control_ids:
             is_control[id] = True
-        white = unicode.members("white")
-        self._encoder = Encoder(plan, self._model, self._cache, bytes(is_control), self.wrapping, white)
+        chunks = ChunkEncoder(plan.inner, self._model, bytes(is_control), self.wrapping, unicode.members("white"))
+        self._encoder = Encoder(plan, self._cache, chunks, self.wrapping)
         self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
 
     def count(self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text") -> int:
@@ -87,7 +88,7 @@ class Tokenizer:
         ids = self._encoder.encode(text, add_special_tokens, parse, offset_unit, randomness, seed)
         return Encoding(ids, self._tokens, self.unknown_id, offset_unit is not None)
 
-    def decode(self, ids: Sequence[int], *, skip_special_tokens: bool = True) -> str:
+    def decode(self, ids: Sequence[int] | Encoding, *, skip_special_tokens: bool = True) -> str:
         return self._decoder.to_text(self._decoder.select(ids, skip_special_tokens))
 
     def decode_bytes(self, ids: Sequence[int], *, skip_special_tokens: bool = True) -> bytes:
