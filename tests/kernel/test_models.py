@@ -5,10 +5,10 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenyard.kernel.pairs import least_key
 
 from tests.kernel import twins
 from tokenyard import spec
-from tokenyard.kernel.pairs import least_key
 from tokenyard.kernel.trie import Trie
 from tokenyard.kernel.utf8 import utf8_size
 from tokenyard.tokenizer import Tokenizer

@@ -95,7 +95,7 @@ def test_any_string_round_trips(lossless, text):
 def test_a_near_tie_falls_by_its_context():
     tokenizer, word = real_tokenizer("xlmr-sp"), "x...."
     splits = set()
-    for words_before in [*range(40), *range(0, 30_000, 1997)]:  # Far enough for `sentencepiece` to reset its total twice.
+    for words_before in [*range(40), *range(0, 30_000, 1997)]:  # Past where the total is reset.
         text = "the table below " * (words_before // 3) + word
         ids = tokenizer.encode(text).ids
         assert ids == oracle("xlmr-sp").encode(text)

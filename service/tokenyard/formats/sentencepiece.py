@@ -17,7 +17,7 @@ from tokenyard.formats.content import DOWNLOAD_AGAIN
 from tokenyard.formats.numbering import check_ids
 
 # The fields that affect encoding: name, number, type and default.
-_MESSAGES = {
+_MESSAGES: dict[str, list[tuple[str, int, str, str | None]]] = {
     "Piece": [("text", 1, "bytes", None), ("score", 2, "float", None), ("kind", 3, "int32", "1")],
     "Trainer": [
         ("model_type", 3, "int32", "1"),

@@ -61,7 +61,7 @@ PATTERN_RULES = {
         _between(SYMBOL - {Kind.MARK}, LETTER, before={Kind.SYMBOL, Kind.APOSTROPHE, Kind.SPACE}),
     ],
 }
-# For tables with three kinds besides the default: white space, runs that are set apart, and characters that stand alone.
+# For tables with three kinds besides the default: white space, runs set apart, and characters that stand alone.
 _IN_RUNS, _ALONE = Kind.LOWER, Kind.UNCASED
 _RUN_RULES = [
     _between(SPACE, SPACE, after=VISIBLE),  # A word keeps one space, to save a look-up.
