@@ -65,6 +65,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     cors_origins: Annotated[
         tuple[str, ...], Meta(description="Origins whose pages may call the server, or * for all.")
     ] = ()
+    playground: Annotated[bool, Meta(description="Serve the playground at / and the API reference at /schema.")] = True
 
     # Logs
     log_format: Annotated[

@@ -15,6 +15,7 @@ from tokenyard.api.endpoint import Endpoint, encode_json
 from tokenyard.api.exchange import Exchange
 from tokenyard.api.monitoring import monitoring_handlers
 from tokenyard.api.openapi import openapi_handler
+from tokenyard.api.pages import page_handlers
 from tokenyard.api.problems import PROBLEM_JSON, MethodError, headers_for, internal_error, problem_for
 from tokenyard.api.routes import ROUTES
 from tokenyard.api.service import Service
@@ -40,6 +41,7 @@ class App:
                 _operations_handler(endpoints),
                 *monitoring_handlers(service, gather_metrics),
                 openapi_handler(ROUTES, service.settings),
+                *(page_handlers() if service.settings.playground else ()),
             ],
             exception_handlers={Exception: _answer_error},
             openapi_config=None,

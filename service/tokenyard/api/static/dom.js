@@ -1,0 +1,49 @@
+// Building pages from data. Strings only ever become text nodes.
+
+export const byId = (id) => document.getElementById(id);
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+/** `h("p", {class: "note", onclick}, "text", child)`. Attributes and children that are false or null are left out. */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of present(children)) element.append(child);
+  return element;
+}
+
+/** The API's descriptions and errors put code between backticks. */
+export const prose = (text = "") => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
+export const fact = (name, ...value) => [h("dt", {}, name), h("dd", {}, value)];
+
+export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+
+export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function bar(value, largest) {
+  const filled = h("span");
+  filled.style.width = `${largest ? (100 * value) / largest : 0}%`;
+  return h("span", { class: "bar", "aria-hidden": "true" }, filled);
+}
+
+/** Opens a modal dialog, and resolves to the value of the button that closed it. */
+export function dialog(title, ...content) {
+  const form = h("form", { method: "dialog" }, h("h2", {}, title), content);
+  const element = document.body.appendChild(h("dialog", { "aria-label": title }, form));
+  element.showModal();
+  return new Promise((resolve) => {
+    element.addEventListener("close", () => {
+      element.remove();
+      resolve(element.returnValue);
+    });
+  });
+}

@@ -1,0 +1,133 @@
+// A text drawn as coloured tokens, which the pointer and the keyboard can inspect.
+
+import { fill, h } from "./dom.js";
+import { chip, drawText, tint } from "./glyphs.js";
+import { wordAround } from "./pieces.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+// A long text is drawn a batch at a time, as it scrolls into view.
+const BATCH = 600;
+// A number above a letter would break its join with the next.
+const CURSIVE = /[\p{sc=Arabic}\p{sc=Syriac}\p{sc=Nko}\p{sc=Mongolian}]/u;
+
+export class Strip {
+  #text = "";
+  #mode = "text";
+  #pieces = [];
+  #boxes = [];
+  #highlighted = [];
+  #current = 0;
+  #onPoint;
+  #onOpen;
+
+  /** `onPoint(piece | null)` follows the pointer and the arrow keys. `onOpen(word)` asks for an explanation. */
+  constructor(label, { onPoint, onOpen }) {
+    this.#onPoint = onPoint;
+    this.#onOpen = onOpen;
+    this.element = h("div", {
+      class: "strip",
+      tabindex: 0,
+      role: "group",
+      "aria-label": label,
+      "aria-describedby": "keys",
+      onpointerover: ({ target }) => this.#point(this.#indexOf(target)),
+      onpointerleave: ({ pointerType }) => pointerType === "touch" || this.#point(-1),
+      ondblclick: ({ target }) => this.#open(this.#indexOf(target)),
+      onfocus: () => this.element.matches(":focus-visible") && this.#moveTo(this.#current),
+      onblur: () => this.#point(-1),
+      onkeydown: (event) => this.#press(event),
+      onscroll: () => this.#drawAhead(),
+    });
+  }
+
+  /** `mode` is what a box shows: its "text", or its token's "spelling" or "id". */
+  show(text, pieces, mode) {
+    const { scrollTop } = this.element;
+    const wanted = scrollTop ? this.#boxes.length : BATCH;
+    [this.#text, this.#pieces, this.#mode, this.#boxes, this.#current] = [text, pieces, mode, [], 0];
+    fill(this.element).classList.toggle("chips", mode !== "text");
+    this.#drawUpTo(wanted);
+    if (scrollTop) this.element.scrollTop = scrollTop;
+  }
+
+  say(message) {
+    this.show("", [], "text");
+    fill(this.element, h("p", { class: "muted" }, message));
+  }
+
+  /** Marks the boxes that cover the same text as a piece of any strip. */
+  highlight(piece) {
+    const overlaps = (own) => own === piece || (own.start < piece.end && piece.start < own.end);
+    for (const box of this.#highlighted) box.classList.remove("pointed");
+    this.#highlighted = piece ? this.#boxes.filter((_, index) => overlaps(this.#pieces[index])) : [];
+    for (const box of this.#highlighted) box.classList.add("pointed");
+  }
+
+  #drawAhead() {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    const isNearEnd = scrollHeight - scrollTop < 3 * clientHeight;
+    if (isNearEnd && this.#boxes.length < this.#pieces.length) this.#drawUpTo(this.#boxes.length + BATCH);
+  }
+
+  #drawUpTo(count) {
+    const pieces = this.#pieces;
+    const drawn = document.createDocumentFragment();
+    const drawGap = (start, end) => {
+      if (this.#mode !== "text" || start >= end) return;
+      const gap = this.#text.slice(start, end);
+      drawn.append(gap.trim() ? h("s", { title: "No token stands for this." }, drawText(gap)) : gap);
+    };
+    for (let index = this.#boxes.length; index < Math.min(count, pieces.length); index++) {
+      drawGap(pieces[index - 1]?.end ?? 0, pieces[index].start);
+      this.#boxes.push(drawn.appendChild(this.#box(pieces[index], index)));
+    }
+    if (this.#boxes.length === pieces.length) drawGap(pieces.at(-1)?.end ?? 0, this.#text.length);
+    this.element.append(drawn);
+  }
+
+  #box({ start, end, tokens }, index) {
+    const kind = tokens.some((token) => token.unknown) ? "unknown" : tint(index);
+    if (this.#mode !== "text") return chip(drawText(String(tokens[0][this.#mode])), kind);
+    const text = this.#text.slice(start, end);
+    const shared = tokens.length > 1;
+    const count = shared && !CURSIVE.test(text) && tokens.length;
+    return h("span", { class: `token ${kind}${shared ? " shared" : ""}`, "data-count": count }, drawText(text));
+  }
+
+  #indexOf(target) {
+    return this.#boxes.indexOf(target.closest(".token, .chip"));
+  }
+
+  #point(index) {
+    const piece = this.#pieces[index] ?? null;
+    this.#onPoint(piece);
+    if (!piece) return hideTooltip();
+    this.#current = index;
+    showTooltip(this.#boxes[index], piece.tokens);
+  }
+
+  #open(index) {
+    if (this.#pieces[index]) this.#onOpen(wordAround(this.#text, this.#pieces[index]));
+  }
+
+  #moveTo(wanted) {
+    const index = Math.max(0, Math.min(wanted, this.#pieces.length - 1));
+    if (index >= this.#boxes.length && this.#pieces.length) this.#drawUpTo(index + BATCH);
+    this.#boxes[index]?.scrollIntoView({ block: "nearest" });
+    this.#point(index);
+  }
+
+  #press(event) {
+    const action = {
+      ArrowRight: () => this.#moveTo(this.#current + 1),
+      ArrowLeft: () => this.#moveTo(this.#current - 1),
+      Home: () => this.#moveTo(0),
+      End: () => this.#moveTo(Infinity),
+      Enter: () => this.#open(this.#current),
+      Escape: () => this.#point(-1),
+    }[event.key];
+    if (!action || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    action();
+  }
+}
