@@ -18,27 +18,35 @@ export class Card {
     this.element = h("article", { class: "panel card", "aria-label": ref }, parts);
   }
 
-  /** `row` is this tokenizer's result from /compare, and `counts` are every card's. */
-  show(text, row, counts, mode) {
-    const most = Math.max(...counts);
-    const isFewest = row.relative === 1 && row.count < most;
+  /** `row` is this tokenizer's result from /compare, and `rows` are every card's. */
+  show(text, row, rows, mode) {
     const { algorithm, vocab_size, unknown_id } = this.#details;
-    this.element.classList.toggle("best", isFewest);
+    const standing = standingOf(row, rows);
+    this.element.classList.toggle("best", standing === "fewest");
+    this.element.classList.toggle("unranked", row.unknown > 0);
     fill(
       this.#head,
       h("h2", {}, this.#ref),
       h("span", { class: "total" }, h("strong", {}, number(row.count)), row.count === 1 ? " token" : " tokens"),
       h("span", { class: "muted" }, `${algorithm} · ${number(vocab_size)} ids`),
-      h("span", { class: "standing" }, isFewest ? "fewest" : row.relative > 1 && `${number(row.relative)}× the fewest`),
-      bar(row.count, most),
+      h("span", { class: "standing" }, standing),
+      bar(row.count, Math.max(...rows.map(({ count }) => count))),
     );
     fill(
       this.#foot,
       row.count > 0 && `${number(row.bytes_per_token)} bytes a token`,
-      row.unknown > 0 && h("span", { class: "badge bad" }, `${number(row.unknown)} unknown`),
       !row.lossless && h("span", { class: "badge", title: "Decoding the ids gives a different text." }, "lossy"),
     );
     if (row.ids) this.strip.show(text, piecesOf(text, row, unknown_id, mode === "text"), mode);
     else this.strip.say("Too long to draw, but the count is of the whole text. Shorten it, or choose fewer tokenizers.");
   }
+}
+
+/** One unknown token can swallow a whole sentence, so a count that has any is not ranked. */
+function standingOf(row, rows) {
+  if (row.unknown) return `${number(row.unknown)} unknown`;
+  const counts = rows.filter(({ unknown }) => !unknown).map(({ count }) => count);
+  const fewest = Math.min(...counts);
+  if (fewest === 0 || fewest === Math.max(...counts)) return "";
+  return row.count === fewest ? "fewest" : `${number(row.count / fewest)}× the fewest`;
 }

@@ -43,10 +43,9 @@ export function startCompare(tokenizers, explain) {
     // Putting a card back would lose its focus and its scrolling.
     const unchanged = (element, index) => container.children[index] === element;
     if (elements.length !== container.children.length || !elements.every(unchanged)) fill(container, elements);
-    const counts = results.map((row) => row.count);
     const mode = byId("mode").querySelector(":checked").value;
     hideTooltip();
-    shown.forEach((card, index) => card.show(text, results[index], counts, mode));
+    shown.forEach((card, index) => card.show(text, results[index], results, mode));
     container.classList.remove("stale");
   });
 

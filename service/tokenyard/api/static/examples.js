@@ -1,7 +1,6 @@
 // Texts that each show one thing about tokenizers.
 
-export const WELCOME = `Language models don't read letters. They read tokens, and every tokenizer cuts differently:
-
+export const WELCOME = `Models don't read letters. They read tokens, and no two tokenizers cut alike:
 antidisestablishmentarianism, 1234567.89, naïve café, 東京 🦊`;
 
 export const EXAMPLES = {

@@ -1,5 +1,6 @@
 // Lays tokens over the text that they came from. A piece, `{start, end, tokens}`, is what gets drawn as one box.
 
+const SPACE_MARK = "▁";
 const graphemes = new Intl.Segmenter();
 
 /** With `joinShared`, tokens that share a character make one piece, since half a character cannot be drawn. */
@@ -7,17 +8,26 @@ export function piecesOf(text, row, unknownId, joinShared) {
   const pieces = [];
   row.ids.forEach((id, index) => {
     const token = { id, index, spelling: row.tokens[index], base64: row.bytes[index], unknown: id === unknownId };
-    const [start, end] = row.offsets[index];
     const last = pieces.at(-1);
+    const [start, end] = spanOf(token, row.offsets[index], last?.end ?? 0, text, row.lossless);
     if (joinShared && last && (start < last.end || (start === last.end && splitsCharacter(text, last)))) {
       last.tokens.push(token);
       last.end = Math.max(last.end, end);
     } else {
-      // Some files trim spaces from their offsets. If nothing was lost, what lies before a token is part of it.
-      pieces.push({ start: row.lossless ? Math.min(start, last?.end ?? 0) : start, end, tokens: [token] });
+      pieces.push({ start, end, tokens: [token] });
     }
   });
   return pieces;
+}
+
+/** A token's offsets, with the spaces that some files leave out of them. The text before `free` is taken. */
+function spanOf({ spelling }, [start, end], free, text, isLossless) {
+  // A lone mark that a tokenizer puts before a word is given the word's first character.
+  if (spelling === SPACE_MARK && !/[\s▁]/.test(text.slice(start, end))) end = start;
+  if (start <= free) return [start, end];
+  if (isLossless) return [free, end];
+  const hasLostSpace = spelling.startsWith(SPACE_MARK) && text[start - 1] === " " && text[start] !== " ";
+  return [hasLostSpace ? start - 1 : start, end];
 }
 
 /** Whether the piece ends inside what a reader sees as one character: a flag, or a letter and its accent. */

@@ -79,7 +79,10 @@ export class Strip {
     };
     for (let index = this.#boxes.length; index < Math.min(count, pieces.length); index++) {
       drawGap(pieces[index - 1]?.end ?? 0, pieces[index].start);
-      this.#boxes.push(drawn.appendChild(this.#box(pieces[index], index)));
+      const box = this.#box(pieces[index], index);
+      if (box.classList.contains("word")) drawn.append(h("wbr"));
+      drawn.append(box);
+      this.#boxes.push(box);
     }
     if (this.#boxes.length === pieces.length) drawGap(pieces.at(-1)?.end ?? 0, this.#text.length);
     this.element.append(drawn);
@@ -89,9 +92,12 @@ export class Strip {
     const kind = tokens.some((token) => token.unknown) ? "unknown" : tint(index);
     if (this.#mode !== "text") return chip(drawText(String(tokens[0][this.#mode])), kind);
     const text = this.#text.slice(start, end);
-    const shared = tokens.length > 1;
-    const count = shared && !CURSIVE.test(text) && tokens.length;
-    return h("span", { class: `token ${kind}${shared ? " shared" : ""}`, "data-count": count }, drawText(text));
+    const isShared = tokens.length > 1;
+    const box = h("span", { class: `token ${kind}` }, drawText(text));
+    box.classList.toggle("shared", isShared);
+    box.classList.toggle("word", /^ \S/.test(text));
+    if (isShared && !CURSIVE.test(text)) box.dataset.count = tokens.length;
+    return box;
   }
 
   #indexOf(target) {
