@@ -1,6 +1,6 @@
 // One tokenizer's card in the Compare view: its count, its bar and its tokens.
 
-import { bar, fill, h, number } from "./dom.js";
+import { bar, fill, h, number, plural } from "./dom.js";
 import { piecesOf } from "./pieces.js";
 import { Strip } from "./strip.js";
 
@@ -28,17 +28,19 @@ export class Card {
       this.#head,
       h("h2", {}, this.#ref),
       h("span", { class: "total" }, h("strong", {}, number(row.count)), row.count === 1 ? " token" : " tokens"),
-      h("span", { class: "muted" }, `${algorithm} · ${number(vocab_size)} ids`),
+      h("span", { class: "muted" }, algorithm),
       h("span", { class: "standing" }, standing),
       bar(row.count, Math.max(...rows.map(({ count }) => count))),
     );
     fill(
       this.#foot,
-      row.count > 0 && `${number(row.bytes_per_token)} bytes a token`,
+      plural(vocab_size, "id"),
+      row.count > 0 && ` · ${number(row.bytes_per_token)} bytes a token`,
       !row.lossless && h("span", { class: "badge", title: "Decoding the ids gives a different text." }, "lossy"),
     );
     if (row.ids) this.strip.show(text, piecesOf(text, row, unknown_id, mode === "text"), mode);
-    else this.strip.say("Too long to draw, but the count is of the whole text. Shorten it, or choose fewer tokenizers.");
+    else
+      this.strip.say("Too long to draw, but the count is of the whole text. Shorten it, or choose fewer tokenizers.");
   }
 }
 

@@ -45,6 +45,7 @@ export function startCompare(tokenizers, explain) {
     if (elements.length !== container.children.length || !elements.every(unchanged)) fill(container, elements);
     const mode = byId("mode").querySelector(":checked").value;
     hideTooltip();
+    cards.forEach((card) => card.strip.highlight(null));
     shown.forEach((card, index) => card.show(text, results[index], results, mode));
     container.classList.remove("stale");
   });

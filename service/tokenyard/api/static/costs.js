@@ -48,7 +48,10 @@ export function startCosts(currentText) {
 
   const suggest = refresher(problem, async () => {
     const { models: known } = await call({ path: "/models" });
-    fill(byId("models"), known.map(({ name }) => h("option", { value: name })));
+    fill(
+      byId("models"),
+      known.map(({ name }) => h("option", { value: name })),
+    );
   });
 
   byId("model").addEventListener("focus", suggest, { once: true });
@@ -63,7 +66,10 @@ const wholeNumber = ({ value, min, max }) => Math.min(Math.max(Math.floor(value)
 
 function drawTable(rows, remove) {
   const highest = Math.max(...rows.map(({ cost }) => Number(cost?.total ?? 0)));
-  fill(byId("cost-rows"), rows.map((row) => drawRow(row, highest, remove)));
+  fill(
+    byId("cost-rows"),
+    rows.map((row) => drawRow(row, highest, remove)),
+  );
 
   const notes = rows.filter((row) => row.note).map((row) => h("li", {}, prose(row.note)));
   byId("estimates").hidden = !notes.length;

@@ -30,7 +30,7 @@ export function drawText(text) {
 export function drawBytes(bytes) {
   const drawn = [];
   let text = "";
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const size = Math.max(1, Math.clz32(~(bytes[start] << 24))); // A first byte has as many leading ones.
     try {
       text += utf8.decode(bytes.subarray(start, start + size));
@@ -44,7 +44,9 @@ export function drawBytes(bytes) {
 }
 
 // Byte-level vocabularies spell printable bytes as themselves, and the others, in order, from U+0100 on.
-const UNPRINTABLE = [...Array(256).keys()].filter((byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad);
+const UNPRINTABLE = [...Array(256).keys()].filter(
+  (byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad,
+);
 
 export function drawByteSpelling(spelling) {
   const codes = Array.from(spelling, (character) => character.codePointAt(0));

@@ -26,7 +26,14 @@ function merges(word, token) {
   const start = { figure: () => figure(0), caption: () => `Start from ${plural(word.symbols.length, "symbol")}` };
   const steps = word.merges.map((merge, index) => ({
     figure: () => figure(index + 1),
-    caption: () => [token(merge.left), " + ", token(merge.right), " → ", token(merge.token), aside(`rank ${number(merge.rank)}`)],
+    caption: () => [
+      token(merge.left),
+      " + ",
+      token(merge.right),
+      " → ",
+      token(merge.token),
+      aside(`rank ${number(merge.rank)}`),
+    ],
   }));
   return {
     method: "Byte-pair encoding",
@@ -49,7 +56,15 @@ function matches(word, token) {
     const shorter = match.candidates.slice(1);
     return {
       figure: () => [taken(index), token(match.token, "new"), rest(word.matches[index + 1]?.rest)],
-      caption: () => ["Take ", token(match.token), shorter.length > 0 && aside("longer than", shorter.map((each) => [" ", token(each)]))],
+      caption: () => [
+        "Take ",
+        token(match.token),
+        shorter.length > 0 &&
+          aside(
+            "longer than",
+            shorter.map((each) => [" ", token(each)]),
+          ),
+      ],
     };
   });
   return {

@@ -37,7 +37,10 @@ async function start() {
   }
   fill(byId("start-problem"));
   for (const select of document.querySelectorAll("select")) {
-    fill(select, tokenizers.map(({ ref, algorithm }) => h("option", { value: ref }, `${ref} · ${algorithm}`)));
+    fill(
+      select,
+      tokenizers.map(({ ref, algorithm }) => h("option", { value: ref }, `${ref} · ${algorithm}`)),
+    );
   }
 
   const explain = startExplain();

@@ -13,7 +13,9 @@ function drawRoute(route, listFields) {
   const { parameters = [], requestBody, responses } = route;
   const { 200: answer, ...errors } = responses;
   const asObject = {
-    properties: Object.fromEntries(parameters.map(({ name, schema, description }) => [name, { ...schema, description }])),
+    properties: Object.fromEntries(
+      parameters.map(({ name, schema, description }) => [name, { ...schema, description }]),
+    ),
     required: parameters.filter((each) => each.required).map((each) => each.name),
   };
   const part = (title, ...content) => [h("h4", {}, title), content];

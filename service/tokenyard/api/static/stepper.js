@@ -30,7 +30,10 @@ export function startStepper() {
     slider.max = steps.length - 1;
     byId("method").textContent = lesson.method;
     byId("rule").textContent = lesson.rule;
-    fill(byId("steps"), steps.map((step, index) => h("li", { onclick: () => goTo(index) }, step.caption())));
+    fill(
+      byId("steps"),
+      steps.map((step, index) => h("li", { onclick: () => goTo(index) }, step.caption())),
+    );
     goTo(0);
   };
 }

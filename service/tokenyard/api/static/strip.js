@@ -42,12 +42,18 @@ export class Strip {
 
   /** `mode` is what a box shows: its "text", or its token's "spelling" or "id". */
   show(text, pieces, mode) {
-    const { scrollTop } = this.element;
-    const wanted = scrollTop ? this.#boxes.length : BATCH;
-    [this.#text, this.#pieces, this.#mode, this.#boxes, this.#current] = [text, pieces, mode, [], 0];
-    fill(this.element).classList.toggle("chips", mode !== "text");
-    this.#drawUpTo(wanted);
-    if (scrollTop) this.element.scrollTop = scrollTop;
+    // Boxes before the edit stay, and with them the reader's place.
+    const drawn = this.#boxes.length;
+    const kept = mode === this.#mode ? this.#countUnchanged(text, pieces) : 0;
+    const rest = new Range();
+    rest.selectNodeContents(this.element);
+    if (kept) rest.setStartAfter(this.#boxes[kept - 1]);
+    rest.deleteContents();
+
+    [this.#text, this.#pieces, this.#mode, this.#boxes.length] = [text, pieces, mode, kept];
+    this.element.classList.toggle("chips", mode !== "text");
+    this.#drawUpTo(Math.max(BATCH, Math.min(drawn, kept + BATCH)));
+    this.#drawAhead();
   }
 
   say(message) {
@@ -61,6 +67,17 @@ export class Strip {
     for (const box of this.#highlighted) box.classList.remove("pointed");
     this.#highlighted = piece ? this.#boxes.filter((_, index) => overlaps(this.#pieces[index])) : [];
     for (const box of this.#highlighted) box.classList.add("pointed");
+  }
+
+  #countUnchanged(text, pieces) {
+    const summary = (source, all, index) => {
+      const { start, end, tokens } = all[index];
+      return [start, tokens.map(({ id }) => id), source.slice(all[index - 1]?.end ?? 0, end)].join();
+    };
+    const most = Math.min(this.#boxes.length, pieces.length);
+    let count = 0;
+    while (count < most && summary(text, pieces, count) === summary(this.#text, this.#pieces, count)) count++;
+    return count;
   }
 
   #drawAhead() {
@@ -118,7 +135,7 @@ export class Strip {
 
   #moveTo(wanted) {
     const index = Math.max(0, Math.min(wanted, this.#pieces.length - 1));
-    if (index >= this.#boxes.length && this.#pieces.length) this.#drawUpTo(index + BATCH);
+    if (this.#pieces[index] && !this.#boxes[index]) this.#drawUpTo(index + BATCH);
     this.#boxes[index]?.scrollIntoView({ block: "nearest" });
     this.#point(index);
   }

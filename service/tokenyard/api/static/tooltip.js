@@ -18,7 +18,11 @@ export function showTooltip(box, tokens) {
     h(
       "table",
       {},
-      h("tr", {}, ["Id", "Spelling", "Bytes"].map((name) => h("th", {}, name))),
+      h(
+        "tr",
+        {},
+        ["Id", "Spelling", "Bytes"].map((name) => h("th", {}, name)),
+      ),
       tokens.slice(0, MOST_ROWS).map(row),
     ),
     tokens.length > MOST_ROWS && h("p", { class: "muted" }, `and ${number(tokens.length - MOST_ROWS)} more`),
@@ -35,7 +39,11 @@ export function hideTooltip() {
 
 function row({ id, spelling, base64 }) {
   const cells = [h("strong", {}, id), chip(drawText(spelling)), hexBytes(fromBase64(base64))];
-  return h("tr", {}, cells.map((cell) => h("td", { class: "code" }, cell)));
+  return h(
+    "tr",
+    {},
+    cells.map((cell) => h("td", { class: "code" }, cell)),
+  );
 }
 
 function place() {

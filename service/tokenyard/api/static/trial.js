@@ -13,7 +13,11 @@ export function trial({ path, parameters = [], requestBody }) {
   const example = requestBody && JSON.stringify(requestBody.content["application/json"].example ?? {}, null, 2);
   const editor =
     example &&
-    h("textarea", { class: "code", rows: example.split("\n").length + 1, spellcheck: "false", "aria-label": "Body" }, example);
+    h(
+      "textarea",
+      { class: "code", rows: example.split("\n").length + 1, spellcheck: "false", "aria-label": "Body" },
+      example,
+    );
   const [problem, result] = [h("div", { class: "problem", role: "alert" }), h("div", { role: "status" })];
   const inPath = inputs.filter((_, index) => parameters[index].in === "path");
 

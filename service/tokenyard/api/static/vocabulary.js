@@ -74,7 +74,10 @@ function drawPage({ tokens, offset, total }, wantedId) {
   byId("matches").textContent = isMissing ? `No token has id ${wantedId}. These are near it.` : range;
   byId("previous-page").ariaDisabled = offset === 0;
   byId("next-page").ariaDisabled = end >= total;
-  fill(byId("entries"), tokens.map((entry) => drawEntry(entry, wantedId)));
+  fill(
+    byId("entries"),
+    tokens.map((entry) => drawEntry(entry, wantedId)),
+  );
 }
 
 function drawEntry({ id, token, bytes, special }, wantedId) {

@@ -1,0 +1,70 @@
+"""What a user does on the pages, and a proxy to put them behind."""
+
+import json
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.server import environment
+
+
+def card(page, name):
+    return page.locator(f'.card[aria-label="{name}"]')
+
+
+def enter(page, text, *tokenizers):
+    """Puts a text in the Compare view, under these tokenizers as well, and waits for its tokens."""
+    expect(page.locator(".card").first).to_be_visible()
+    for name in tokenizers:
+        page.get_by_role("checkbox", name=name, exact=True).check()
+    page.get_by_role("textbox", name="Text", exact=True).fill(text)
+    expect(page.locator("#cards")).not_to_have_class("stale")
+
+
+def boxes(page, name):
+    return card(page, name).locator(".token").all_text_contents()
+
+
+def run_copied_curl(page, button, **variables):
+    """The answer that the button's command gets in a real shell."""
+    page.locator(button).click()
+    expect(page.locator(button)).to_have_text("Copied")
+    command = page.evaluate("navigator.clipboard.readText()")
+    env = environment({"no_proxy": "*", **variables})
+    return json.loads(subprocess.run(["sh"], input=command.encode(), env=env, capture_output=True, check=True).stdout)
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+@contextmanager
+def behind_prefix(url, prefix):
+    """The address at which a proxy serves `url` under `prefix`, which it strips."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            path = self.path.removeprefix(prefix)
+            answer = client.request(self.command, path, content=body, headers=dict(self.headers))
+            self.send_response_only(answer.status_code)
+            for name, value in answer.headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(answer.content)
+
+        do_GET = do_POST = forward
+
+    class Listener(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with httpx.Client(base_url=url, trust_env=False) as client, Listener(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}{prefix}"
+        finally:
+            proxy.shutdown()
