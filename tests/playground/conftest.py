@@ -1,10 +1,11 @@
 """Headless Chromium, and pages that fail their test if they throw, break their policy or call another origin."""
 
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import program
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 20_000
@@ -13,10 +14,7 @@ PATIENCE_MS = 20_000
 # Not for the session: while Playwright runs, its event loop is in the way of any other.
 @pytest.fixture(scope="package")
 def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"The pages' tests need one of {', '.join(BROWSERS)} on PATH.")
+    path = program(next(filter(shutil.which, BROWSERS), BROWSERS[0]))
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=path, args=["--disable-quic", "--no-proxy-server"])

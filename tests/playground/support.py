@@ -17,12 +17,18 @@ def card(page, name):
 
 
 def enter(page, text, *tokenizers):
-    """Puts a text in the Compare view, under these tokenizers as well, and waits for its tokens."""
-    expect(page.locator(".card").first).to_be_visible()
+    """Pastes a text into the Compare view, under these tokenizers as well, and waits for its tokens."""
+    page.locator(".card").first.wait_for()
     for name in tokenizers:
-        page.get_by_role("checkbox", name=name, exact=True).check()
-    page.get_by_role("textbox", name="Text", exact=True).fill(text)
-    expect(page.locator("#cards")).not_to_have_class("stale")
+        page.locator(f'#chosen [value="{name}"]').check()
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)  # `fill` takes seconds on many lines.
+    page.locator("#text").press("ControlOrMeta+a")
+    page.keyboard.press("ControlOrMeta+v" if text else "Delete")
+    wait_for_tokens(page)
+
+
+def wait_for_tokens(page):
+    page.locator("#cards:not(.stale)").wait_for()
 
 
 def boxes(page, name):

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.playground.support import boxes, card, enter, run_copied_curl
+from tests.playground.support import boxes, card, enter, run_copied_curl, wait_for_tokens
 
 FAMILY = "👨‍👩‍👧‍👦"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> &amp; '$(exit 1)' \"`exit 1`\" \\"
@@ -42,7 +42,7 @@ def test_every_example_is_drawn_whole_beside_its_count(page, server):
     assert len(examples) == 5
     for example in examples:
         example.click()
-        expect(page.locator("#cards")).not_to_have_class("stale")
+        wait_for_tokens(page)
         text = page.input_value("#text")
         for name, row in zip(names, server.answer("/compare", text=text, tokenizers=names)["results"], strict=True):
             strip, total = (card(page, name).locator(part).text_content() for part in (".strip", ".total"))
@@ -89,6 +89,8 @@ def test_costs_mark_estimates_and_follow_the_chosen_models(page, server):
     page.get_by_label("Model to add").fill("gpt-4x")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Unknown model 'gpt-4x'")
+    expect(page.locator('#models [value="gpt-4"]')).to_be_attached()
+    expect(page.get_by_role("alert")).to_be_visible()
     page.get_by_label("Model to add").fill("gpt-4")
     page.keyboard.press("Enter")
     expect(rows.last.locator("th")).to_have_text("gpt-4")
@@ -125,13 +127,17 @@ def test_a_long_text_is_counted_whole_and_drawn_as_it_is_reached(page, server):
     enter(page, text)
     count = server.answer("/count", tokenizer="gpt2", text=text)["count"]
     gpt2 = card(page, "gpt2")
-    expect(gpt2.locator(".total")).to_have_text(f"{count:,} tokens")
+    assert gpt2.locator(".total").text_content() == f"{count:,} tokens"
     assert run_copied_curl(page, "#compare-curl")["results"][0]["count"] == count
 
     drawn = gpt2.locator(".token").count()
     assert drawn < count / 5
     gpt2.locator(".strip").evaluate("strip => strip.scrollTop = strip.scrollHeight")
-    expect(gpt2.locator(".token")).not_to_have_count(drawn)
+    gpt2.locator(".token").nth(drawn).wait_for(state="attached")
     gpt2.locator(".strip").press("End")
     assert page.text_content("#tooltip p") == f"Token {count:,}"
     assert page.text_content(".strip") == text
+
+    page.locator("#text").press("!")
+    wait_for_tokens(page)
+    assert page.text_content(".strip") == text + "!"

@@ -9,21 +9,21 @@ const FIRST_CHOICE = ["gpt-4o", "gpt-5", "claude-sonnet-4-5", "gemini-2.5-flash"
 
 /** Returns the function that refreshes the table. */
 export function startCosts(currentText) {
-  const problem = byId("cost-problem");
+  const input = byId("model");
   let models = preferences.get("models") ?? FIRST_CHOICE;
   const request = () => ({
     path: "/compare",
     body: { text: currentText(), models, output_tokens: wholeNumber(byId("output-tokens")) },
   });
 
-  const refresh = refresher(problem, async () => {
+  const refresh = refresher(byId("cost-problem"), async () => {
     let rows = models.map((model) => ({ model })); // If the request fails, its models can still be removed.
     try {
       rows = models.length ? (await call(request())).results : [];
     } finally {
       drawTable(rows, (unwanted) => {
         choose(models.filter((model) => model !== unwanted));
-        byId("model").focus();
+        input.focus();
       });
     }
   });
@@ -34,28 +34,28 @@ export function startCosts(currentText) {
     refresh();
   }
 
-  async function add(event) {
-    event.preventDefault();
-    const model = byId("model").value.trim();
-    try {
-      await call({ path: "/count", body: { text: "", model } });
-    } catch (error) {
-      return fill(problem, prose(error.message));
-    }
-    byId("model").value = "";
+  const add = refresher(byId("model-problem"), async () => {
+    const model = input.value.trim();
+    if (!model) return;
+    await call({ path: "/count", body: { text: "", model } }); // Refuses an unknown name, and suggests others.
+    input.value = "";
     choose([...models, model]);
-  }
-
-  const suggest = refresher(problem, async () => {
-    const { models: known } = await call({ path: "/models" });
-    fill(
-      byId("models"),
-      known.map(({ name }) => h("option", { value: name })),
-    );
   });
 
-  byId("model").addEventListener("focus", suggest, { once: true });
-  byId("add-model").addEventListener("submit", add);
+  async function suggest() {
+    const answer = await call({ path: "/models" }).catch(() => ({ models: [] })); // A name can still be typed.
+    fill(
+      byId("models"),
+      answer.models.map(({ name }) => h("option", { value: name })),
+    );
+  }
+
+  input.addEventListener("focus", suggest, { once: true });
+  input.addEventListener("input", () => fill(byId("model-problem")));
+  byId("add-model").addEventListener("submit", (event) => {
+    event.preventDefault();
+    add();
+  });
   for (const id of ["requests", "output-tokens"]) byId(id).addEventListener("input", refresh);
   copiesCurl(byId("cost-curl"), request);
   return refresh;

@@ -51,7 +51,6 @@ export class Strip {
     rest.deleteContents();
 
     [this.#text, this.#pieces, this.#mode, this.#boxes.length] = [text, pieces, mode, kept];
-    this.element.classList.toggle("chips", mode !== "text");
     this.#drawUpTo(Math.max(BATCH, Math.min(drawn, kept + BATCH)));
     this.#drawAhead();
   }
@@ -88,21 +87,27 @@ export class Strip {
 
   #drawUpTo(count) {
     const pieces = this.#pieces;
-    const drawn = document.createDocumentFragment();
     const drawGap = (start, end) => {
       if (this.#mode !== "text" || start >= end) return;
       const gap = this.#text.slice(start, end);
-      drawn.append(gap.trim() ? h("s", { title: "No token stands for this." }, drawText(gap)) : gap);
+      this.#blockAt(start).append(gap.trim() ? h("s", { title: "No token stands for this." }, drawText(gap)) : gap);
     };
     for (let index = this.#boxes.length; index < Math.min(count, pieces.length); index++) {
-      drawGap(pieces[index - 1]?.end ?? 0, pieces[index].start);
-      const box = this.#box(pieces[index], index);
-      if (box.classList.contains("word")) drawn.append(h("wbr"));
-      drawn.append(box);
-      this.#boxes.push(box);
+      const piece = pieces[index];
+      drawGap(pieces[index - 1]?.end ?? 0, piece.start);
+      const [block, box] = [this.#blockAt(piece.start), this.#box(piece, index)];
+      if (box.classList.contains("word")) block.append(h("wbr"));
+      this.#boxes.push(block.appendChild(box));
     }
     if (this.#boxes.length === pieces.length) drawGap(pieces.at(-1)?.end ?? 0, this.#text.length);
-    this.element.append(drawn);
+  }
+
+  /** Where the text from `position` on goes. Each line has a block, so that an edit lays out no other line again. */
+  #blockAt(position) {
+    const last = this.element.lastChild;
+    const startsLine = this.#mode === "text" && this.#text[position - 1] === "\n" && last?.textContent.endsWith("\n");
+    if (last && !startsLine) return last;
+    return this.element.appendChild(h("div", { class: this.#mode === "text" ? "line" : "chips" }));
   }
 
   #box({ start, end, tokens }, index) {
