@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from tokenyard.api.exchange import Exchange
 from tokenyard.api.problems import OverloadedError
+from tokenyard.api.process import give_way
 from tokenyard.settings import Settings
 
 Result = TypeVar("Result")
@@ -24,7 +25,7 @@ SMALL = 16 << 10
 # Medium work queues for the event loop, where it needs no hop and shares no word cache with another thread.
 # It gets only part of each turn of the loop, so small requests and probes pass a long queue.
 _MEDIUM = 256 << 10
-_TURN_SECONDS = 0.005
+_TURN_SECONDS = 0.001
 _LARGE = 4 << 20
 _QUEUE_SHARE = 16  # However heavy a request's work, this many such fit in the budget.
 _BACKLOG = 2  # Once unread answers fill the budget this many times over, even admitted requests are refused.
@@ -41,8 +42,8 @@ class Capacity:
         self._budget = settings.max_inflight_bytes
         self._medium_jobs: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
         # Two lanes, so that a chapter never waits behind a library.
-        self._quick_lane = ThreadPoolExecutor(1, "quick")
-        self._slow_lane = ThreadPoolExecutor(settings.threads, "slow")
+        self._quick_lane = ThreadPoolExecutor(1, "quick", give_way)
+        self._slow_lane = ThreadPoolExecutor(settings.threads, "slow", give_way)
 
     def admit(self, exchange: Exchange, size: int) -> None:
         """Raises what the request holds to `size` bytes, or refuses it. A request that is alone always fits."""
@@ -64,7 +65,8 @@ class Capacity:
                 raise self._overloaded()
             return job()
 
-        self.admit(exchange, min(work, self._budget // _QUEUE_SHARE))
+        # Even a light one counts as medium: thousands of waiting connections would slow the whole loop.
+        self.admit(exchange, min(max(work, _MEDIUM), self._budget // _QUEUE_SHARE))
         if work <= _MEDIUM:
             outcome = await self._queue_on_loop(start)
         else:

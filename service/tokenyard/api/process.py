@@ -7,9 +7,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
+_POOL_NICENESS = 10
 _TRIM_SECONDS = 10
+_M_ARENA_MAX = -8  # From malloc.h.
 
 
 def on_hangup(action: Callable[[], object]) -> None:
@@ -19,14 +22,24 @@ def on_hangup(action: Callable[[], object]) -> None:
 
 def keep_returning_free_memory() -> None:
     """glibc keeps what large requests free, so a worker's memory would creep up and never come down."""
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+    if libc is None or not hasattr(libc, "malloc_trim"):
+        return
+    libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena is never trimmed at its top.
 
     def repeat() -> None:
-        while trim:
+        while True:
             time.sleep(_TRIM_SECONDS)
-            trim(ctypes.c_size_t(0))
+            libc.malloc_trim(ctypes.c_size_t(0))
 
     threading.Thread(target=repeat, name="trim", daemon=True).start()
+
+
+def give_way() -> None:
+    """Lowers this thread's priority, so that the event loop keeps up even where they share one core."""
+    if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
+        with suppress(OSError):
+            os.nice(_POOL_NICENESS)
 
 
 def exit_now() -> NoReturn:
