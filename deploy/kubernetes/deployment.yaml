@@ -56,7 +56,7 @@ spec:
               cpu: "1"
               memory: 1Gi
             limits:
-              memory: 8Gi
+              memory: 5Gi
           startupProbe:
             httpGet:
               path: /readyz

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from loadtests.drills.support import conclude, seconds_option, temporary_store, warm_server
+from loadtests.drills.support import conclude, options, temporary_store, warm_server
 from tests.api.test_schema import CHECKS
 
 TOKENIZERS = ("gpt2", "o200k_base", "smollm2", "bert", "t5", "mistral-v1")
@@ -27,12 +27,12 @@ models.values = {list(MODELS)}
 
 
 def main() -> None:
-    seconds = seconds_option(__doc__, 600)
+    seconds = options(__doc__, seconds=600).parse_args().seconds
     with temporary_store(TOKENIZERS) as store, warm_server(store) as server, tempfile.TemporaryDirectory() as folder:
         Path(folder, "schemathesis.toml").write_text(CONFIG)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/schema/openapi.json"]
-        options = [f"--url={server.url}", f"--max-time={seconds}", f"--checks={','.join(CHECKS)}", "--max-examples=50"]
-        run = subprocess.run([*command, *options, "--continue-on-failure"], cwd=folder, check=False)
+        flags = [f"--url={server.url}", f"--max-time={seconds}", f"--checks={','.join(CHECKS)}", "--max-examples=50"]
+        run = subprocess.run([*command, *flags, "--continue-on-failure"], cwd=folder, check=False)
         answers = {code: server.metric("tokenyard_requests_total", status=code) for code in ("200", "400", "500")}
         print(f"{server.metric('tokenyard_requests_total'):,.0f} requests; by status, among others: {answers}")
         unused = [name for name in TOKENIZERS if not server.metric("tokenyard_tokens_total", tokenizer=f"{name}@1")]

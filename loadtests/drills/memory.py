@@ -22,7 +22,7 @@ from loadtests.drills.support import MIB, conclude, peak_mib, resident_mib, temp
 from tests.support.server import Server
 from tokenyard.settings import Settings
 
-BOUND_MIB = 8192
+BOUND_MIB = 5120
 """What a worker never passes, with the default settings and the default image's tokenizers."""
 REFUSAL_CAP_MIB = 1024
 REFUSAL_CPU_SECONDS = 2
@@ -46,7 +46,7 @@ def list_of(item: str, opening: str, closing: str = "}") -> bytes:
 def costliest() -> Iterator[Case]:
     yield "One word, BPE", "/encode", run_of("a", BODY, tokenizer="o200k_base")
     yield "One word, Unigram", "/encode", run_of("a", BODY, tokenizer="t5")
-    yield "One word that NFKC makes six times longer", "/encode", run_of("㌖", BODY, tokenizer="t5")
+    yield "8 MiB that NFKC makes one word of 48", "/encode", run_of("㌖", BODY // 2, tokenizer="t5")
     yield "A token a byte, WordPiece", "/encode", run_of("!", BODY, tokenizer="bert")
     yield "Every detail of a text that NFKC swells", "/encode", run_of("ﷺ", INCLUDE, tokenizer="t5", include=DETAILS)
     yield "A comparison of a token a byte", "/compare", run_of("\x7f", BODY, tokenizers=["gpt2"])
@@ -63,6 +63,7 @@ def past_a_limit() -> Iterator[Case]:
     yield "Offsets for 16 MiB", "/encode", run_of("a", BODY, include=DETAILS)
     yield "16 MiB under five tokenizers", "/compare", run_of("a", BODY)
     yield "Chunks that overlap a thousandfold", "/chunk", run_of("word ", BODY, max_tokens=1000, overlap=999)
+    yield "A word that NFKC makes 96 MiB", "/encode", run_of("㌖", BODY, tokenizer="t5")
     yield "An explanation of 16 MiB", "/explain", run_of("a", BODY)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from loadtests.drills.support import DEPLOY, conclude, free_port, running, seconds_option, temporary_store, warm_server
+from loadtests.drills.support import DEPLOY, conclude, free_port, options, running, temporary_store, warm_server
 from tests.support.server import Server
 
 # What Grafana puts in a query's variables.
@@ -50,7 +50,7 @@ def has_data(prometheus: httpx.Client, query: str) -> bool:
 
 
 def main() -> None:
-    seconds = seconds_option(__doc__, 15)
+    seconds = options(__doc__, seconds=15).parse_args().seconds
     with (
         temporary_store(["gpt2"]) as store,
         warm_server(store, "--workers=2") as server,

@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import uvloop
 
-from loadtests.drills.support import MIB, conclude, peak_mib, seconds_option, temporary_store, warm_server
+from loadtests.drills.support import MIB, conclude, options, peak_mib, temporary_store, warm_server
 from loadtests.drills.traffic import Client, questions
 
 OVERLOAD = 3
@@ -37,10 +37,13 @@ def probe(port: int, seconds: float) -> list[float]:
 
 
 def main() -> None:
-    seconds = seconds_option(__doc__, 60)
+    parser = options(__doc__, seconds=60)
+    parser.add_argument("--small", type=int, default=200, help="small requests for each 200 large ones (default: 200)")
+    arguments = parser.parse_args()
+    seconds = arguments.seconds
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    asked = questions()
+    asked = questions(arguments.small)
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {cores[0]})  # The server inherits it.
     with temporary_store() as store, warm_server(store) as server, ProcessPoolExecutor(1) as prober:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import uvloop
 
-from loadtests.drills.support import DEPLOY, conclude, free_port, running, seconds_option, temporary_store
+from loadtests.drills.support import DEPLOY, conclude, free_port, options, running, temporary_store
 from loadtests.drills.traffic import TOKENIZER, Client, questions
 from tests.support.server import Server
 
@@ -37,7 +37,7 @@ def nginx(replica_ports: list[int]) -> Iterator[str]:
 
 
 def main() -> None:
-    seconds = seconds_option(__doc__, 40)
+    seconds = options(__doc__, seconds=40).parse_args().seconds
     asked = questions()
     with ExitStack() as stack:
         store = stack.enter_context(temporary_store([TOKENIZER]))

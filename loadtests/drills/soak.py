@@ -11,8 +11,8 @@ from loadtests.drills.support import (
     IMAGE_SET,
     MIB,
     conclude,
+    options,
     resident_mib,
-    seconds_option,
     temporary_store,
     warm_server,
 )
@@ -48,7 +48,7 @@ def send_some(server: Server, rng: random.Random) -> int:
 
 
 def main() -> None:
-    seconds = seconds_option(__doc__, 600)
+    seconds = options(__doc__, seconds=600).parse_args().seconds
     rng = random.Random(0)
     with temporary_store() as store, warm_server(store) as server:
         start, sent, levels = time.monotonic(), 0, []
@@ -58,11 +58,15 @@ def main() -> None:
                 time.sleep(max(0, sent / BYTES_A_SECOND - elapsed))
                 sent += send_some(server, rng)
                 samples.append(resident_mib(server))
-            levels.append(sum(samples) / len(samples))
-            print(f"{elapsed:4.0f} s {sent / MIB:5.0f} MiB sent, {levels[-1]:.1f} MiB resident", flush=True)
+            # What is kept for good shows in the least. The rest is recent requests' buffers, not yet returned.
+            levels.append(min(samples))
+            print(
+                f"{elapsed:4.0f} s {sent / MIB:5.0f} MiB sent, {min(samples):.0f} to {max(samples):.0f} MiB resident",
+                flush=True,
+            )
         misses, evictions = (server.metric(f"tokenyard_cache_{name}_total") for name in ("misses", "evictions"))
     growth = levels[-1] / levels[SETTLING_PERIODS] - 1
-    print(f"{misses:,.0f} cache misses, {evictions:,.0f} evictions; memory changed by {growth:+.1%} once settled")
+    print(f"{misses:,.0f} cache misses, {evictions:,.0f} evictions; the least changed by {growth:+.1%} once settled")
     conclude({"the caches overflowed": evictions > misses / 2, "memory is flat": growth < ALLOWED_GROWTH})
 
 

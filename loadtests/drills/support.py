@@ -21,10 +21,10 @@ IMAGE_SET = ("gpt2", "o200k_base", "cl100k_base", "bert", "t5")
 """The test vocabularies that match the tokenizers in the default image."""
 
 
-def seconds_option(description: str | None, default: int) -> int:
+def options(description: str | None, seconds: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seconds", type=int, default=default, help=f"how long to run (default: {default})")
-    return parser.parse_args().seconds
+    parser.add_argument("--seconds", type=int, default=seconds, help=f"how long to run (default: {seconds})")
+    return parser
 
 
 @contextmanager

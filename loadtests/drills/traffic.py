@@ -12,14 +12,8 @@ import httpx
 from loadtests.workload import cut_samples
 
 TOKENIZER = "o200k_base"
-# The route, the text's least and greatest length, and how many of a thousand requests are of this kind.
-MIX = [
-    ("/count", 50, 400, 500),
-    ("/encode", 1_000, 8_000, 300),
-    ("/encode", 30_000, 100_000, 170),
-    ("/encode", 500_000, 1_500_000, 28),
-    ("/count", 4_000_000, 6_000_000, 2),
-]
+# The route, the text's least and greatest length, and how many such requests a round of the mix has.
+LARGE = [("/encode", 30_000, 100_000, 170), ("/encode", 500_000, 1_500_000, 28), ("/count", 4_000_000, 6_000_000, 2)]
 
 
 class Question(NamedTuple):
@@ -27,9 +21,11 @@ class Question(NamedTuple):
     answer: bytes
 
 
-def questions() -> list[Question]:
+def questions(small: int = 800) -> list[Question]:
+    """That many small requests, and 200 large ones."""
+    mix = [("/count", 50, 400, small * 5 // 8), ("/encode", 1_000, 8_000, small * 3 // 8), *LARGE]
     made = []
-    for route, shortest, longest, count in MIX:
+    for route, shortest, longest, count in mix:
         for text, ids in cut_samples(TOKENIZER, shortest, longest, count):
             body = json.dumps({"tokenizer": TOKENIZER, "text": text}, ensure_ascii=False).encode()
             head = f"POST {route} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(body)}\r\n\r\n"
@@ -95,6 +91,7 @@ class Client:
         else:
             reader, writer = await asyncio.open_connection(self._url.host, self._url.port, limit=1 << 20)
         writer.write(request)
+        await writer.drain()
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
         if b"connection: close" in head:
