@@ -1,0 +1,42 @@
+"""The word cache's hit rate and speed by size, beside a true LRU that holds as many entries.
+
+uv run python -m loadtests.cache
+"""
+
+import random
+import time
+from functools import lru_cache
+
+from loadtests.corpus import KINDS, read_documents
+from tests.support.engines import real_spec
+from tokenyard.kernel.scanners import Shape
+from tokenyard.tokenizer import Tokenizer, cuts
+
+SIZES_MB = (0, 0.25, 1, 4, 16, 64)
+ENTRIES_PER_MB = 22_528  # Two 32-byte entries a set, in the 11/16 of the cache that is neither ring nor front table.
+
+
+def true_lru_hit_rate(documents: list[str], entries: int) -> float:
+    remember, cutter = lru_cache(entries)(len), cuts.for_pattern(Shape.O200K, False)
+    for text in documents:
+        list(map(remember, cutter.chunks(text)))
+    return remember.cache_info().hits / sum(remember.cache_info()[:2])
+
+
+def main() -> None:
+    documents = [text for kind in KINDS for text in read_documents(kind)]
+    random.Random(0).shuffle(documents)
+    megabytes, spec = sum(len(text.encode()) for text in documents) / 1e6, real_spec("o200k_base")
+    print("| `--cache-mb` | MB/s | Hit rate | True LRU's |\n|---|---|---|---|")
+    for size in SIZES_MB:
+        tokenizer = Tokenizer(spec, cache_mb=size)
+        start = time.perf_counter()
+        for text in documents:
+            tokenizer.count(text)
+        speed, stats = megabytes / (time.perf_counter() - start), tokenizer.cache_stats()
+        ours = stats.hits / max(stats.hits + stats.misses, 1)
+        print(f"| {size} | {speed:.0f} | {ours:.1%} | {true_lru_hit_rate(documents, int(size * ENTRIES_PER_MB)):.1%} |")
+
+
+if __name__ == "__main__":
+    main()
