@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcpy, strlen
+from libc.string cimport memcmp, memcpy, strlen
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
@@ -166,6 +166,11 @@ cdef class SentencePiece(Charsmap):
         if self.adds_prefix:
             put(text, b" ", 1, start, start + 1)
         while at < end:
+            if after_space and not self.concerns[32] & ALWAYS and end - at > 1 and not memcmp(text.data + at, b"  ", 2):
+                keep(text, start, at)
+                while end - at > 1 and not memcmp(text.data + at, b"  ", 2):  # Indentation, all but its last space.
+                    at += 1
+                start = at
             after = at if after_space and text.data[at] == b" " else self.skip_plain(text.data, at, end)
             if after > at:
                 at, after_space = after, self.squeezes and text.data[after - 1] == b" "

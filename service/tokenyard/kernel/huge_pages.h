@@ -13,7 +13,7 @@ template <class T> struct HugePages {
     static constexpr size_t page = 2 << 20, line = 64;
     static size_t mapped_size(size_t count) {
         const size_t size = count * sizeof(T);
-        return size < page / 4 ? 0 : (size + page - 1) / page * page;
+        return size < page ? 0 : (size + page - 1) / page * page;
     }
 
     T* allocate(size_t count) {

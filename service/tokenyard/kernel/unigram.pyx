@@ -19,6 +19,11 @@ from tokenyard.kernel.trie cimport Node, Trie, node_id, step
 cdef double UNKNOWN_PENALTY = 10
 cdef double RESET_TOTAL = 100_000  # Past this, `sentencepiece` starts its total again from 0.
 
+cdef extern from * nogil:
+    # Cython's own min and max become branches.
+    double higher "std::max<double>"(double, double)
+    double lower "std::min<double>"(double, double)
+
 cdef struct Best:
     # The best way found to reach a position: its score and last token, and the score of the next best.
     double score
@@ -76,7 +81,7 @@ cdef class Unigram(Model):
         cdef int32_t id
         cdef Node node
         while start < size:
-            spread = max(spread, fabs(best[start].score - initial))
+            spread = higher(spread, fabs(best[start].score - initial))
             if mode == CARRIED_FLOAT32 and fabs(best[start].score) > RESET_TOTAL:
                 for end in range(max(reached, start), start, -1):
                     best[end].score = <float>(best[end].score - best[start].score)
@@ -107,7 +112,7 @@ cdef class Unigram(Model):
         while end:
             if best[end].id == NO_ID or best[end].id == self.unknown_id:
                 return -1  # Its score could not be told from its ids.
-            margin = min(margin, best[end].score - best[end].runner_up)
+            margin = lower(margin, best[end].score - best[end].runner_up)
             end = best[end].start
         # Two paths make at most `characters` additions each, every one off by at most half a unit in the last place.
         # The margin must cover that twice: for the search just made, and for the one that the cache will skip.
@@ -164,9 +169,9 @@ cdef inline void offer(
     if mode == CARRIED_FLOAT32:
         candidate = <float>candidate
     if mode != ALONE:
-        target.runner_up = max(target.runner_up, min(candidate, target.score))
+        target.runner_up = higher(target.runner_up, lower(candidate, target.score))
     # Which wins is a coin toss to the processor, so there is no branch on it.
     cdef uint32_t wins = -<uint32_t>(candidate > target.score)
     target.start ^= (target.start ^ start) & wins
     target.id ^= (target.id ^ id) & wins
-    target.score = max(target.score, candidate)
+    target.score = higher(target.score, candidate)
