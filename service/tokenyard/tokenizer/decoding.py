@@ -89,11 +89,13 @@ class _SentencePiece(Decoder):
 
     def to_bytes(self, ids: Ids) -> bytes:
         """Without the space that encoding put before the text."""
-        for start in range(len(ids) if self._strip_leading != "none" else 0):
+        if self._strip_leading == "none":
+            return self._joiner.join(ids, 0, len(ids))
+        for start in range(len(ids)):
             piece = self._tokens.spelling(ids[start]) or ""
             if piece != spec.SPACE_MARK or self._strip_leading == "one":
                 return self._joiner.join(ids, start, len(ids))[piece.startswith(spec.SPACE_MARK) :]
-        return self._joiner.join(ids, 0, len(ids)) if self._strip_leading == "none" else b""
+        return b""
 
     def to_text(self, ids: Ids) -> str:
         data = self.to_bytes(ids)

@@ -24,16 +24,19 @@ class Tokens:
         yield from self.vocabulary
         yield from [b""] * (self.size - len(self.vocabulary))
 
+    def _stored(self, id: int) -> bytes:
+        return self.vocabulary[id] if 0 <= id < len(self.vocabulary) else b""
+
     def spelling(self, id: int) -> str | None:
         if id in self.added:
             return self.added[id]
-        stored = self.vocabulary[id] if 0 <= id < len(self.vocabulary) else b""
+        stored = self._stored(id)
         return (spell(stored) if self._raw_bytes and id not in self._excluded else stored.decode()) or None
 
     def content(self, id: int) -> bytes:
         if id in self.added:
             return self.added[id].encode()
-        stored = self.vocabulary[id] if 0 <= id < len(self.vocabulary) else b""
+        stored = self._stored(id)
         if self._byte_fallback and stored in BYTE_PIECES:
             return bytes([BYTE_PIECES[stored]])
         return (unspell(stored.decode()) or stored) if self._spelled_bytes and not self._raw_bytes else stored
