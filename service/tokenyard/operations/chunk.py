@@ -1,28 +1,26 @@
 """A text in pieces that each fit a budget of tokens."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated
 
-import regex
 from msgspec import Meta, Struct
 
+from tokenyard.chunking import Preference, chunk_spans
 from tokenyard.errors import InvalidRequestError
-from tokenyard.operations.boundaries import PREFERENCES, WORDS
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.cutting import Cutter
 from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, each_text, given_texts, utf8_size
 from tokenyard.operations.truncate import BudgetRequest
 from tokenyard.settings import Settings
-from tokenyard.tokenizer import OffsetUnit, Tokenizer
+from tokenyard.tokenizer import OffsetUnit
 
-_NOT_SPACE = regex.compile(r"\S")
 _UNIT_CODECS = {"byte": ("utf-8", 1), "utf16": ("utf-16-le", 2)}
 
 
 class ChunkRequest(BudgetRequest, kw_only=True):
     overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
     boundary: Annotated[
-        Literal["paragraph", "sentence", "word", "token"],
+        Preference,
         Meta(description="Where to cut if it can be done. Otherwise the next finer boundary is tried."),
     ] = "paragraph"
     offset_unit: OffsetUnitField = "char"
@@ -74,10 +72,19 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     )
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
+    divide = partial(
+        chunk_spans,
+        tokenizer,
+        special_tokens=special_tokens,
+        budget=budget,
+        wrapping=wrapping,
+        overlap=request.overlap,
+        boundary=request.boundary,
+    )
     results = []
     for text, tokens in zip(texts, counts, strict=True):
-        pieces = _pieces(tokenizer, text, request, budget) if tokens > budget else [(0, len(text), tokens)]
-        chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in pieces if a < b]
+        spans = divide(text) if tokens > budget else [(0, len(text), tokens)]
+        chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in spans if a < b]
         _convert_offsets(chunks, text, request.offset_unit)
         results.append(Chunked(count=sum(piece.count for piece in chunks), chunks=chunks))
 
@@ -86,42 +93,6 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     if request.texts is None:
         return ChunkResponse(tokenizer=loaded.ref, count=total, chunks=results[0].chunks)
     return ChunkResponse(tokenizer=loaded.ref, count=total, results=results)
-
-
-def _pieces(tokenizer: Tokenizer, text: str, request: ChunkRequest, budget: int) -> Iterator[tuple[int, int, int]]:
-    """Each chunk's start, end and count."""
-    cutter = Cutter(tokenizer, text, request.special_tokens, (0, len(text)))
-    preferred = PREFERENCES[request.boundary]
-    start = covered = 0
-    content = -1
-    while covered < len(text):
-        # Only a boundary past the first new character that is not a space will do, or the chunk would be blank.
-        if content < covered:
-            match = _NOT_SPACE.search(text, covered)
-            content = match.start() if match else len(text)
-        boundaries = [*((boundary, content) for boundary in preferred), (None, covered)]
-        end = cutter.cut(start, 1, budget, boundaries, limit=len(text))
-        if end is None and start < covered:
-            start = covered  # The overlap left no room.
-            continue
-        if end is None:
-            end = cutter.cut_finely(start, 1, budget)
-        if end == start:
-            raise InvalidRequestError(
-                f"`max_tokens` is {request.max_tokens}, and the character at index {start} alone takes "
-                f"{cutter.count(start, start + 1) + request.max_tokens - budget}. Raise `max_tokens`."
-            )
-        yield start, end, cutter.count(start, end)
-        start, covered = _overlap_start(cutter, start, end, request), end
-
-
-def _overlap_start(cutter: Cutter, start: int, end: int, request: ChunkRequest) -> int:
-    """Where the chunk after this one starts: always later than it, and at a word if there is one."""
-    if not request.overlap:
-        return end
-    boundaries = [(None, end)] if request.boundary == "token" else [(WORDS, end), (None, end)]
-    place = cutter.cut(end, -1, request.overlap, boundaries, limit=start + 1)
-    return end if place is None else place
 
 
 class _Allowance:

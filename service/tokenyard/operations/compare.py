@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
-from tokenyard.costs import Chat, Choice, Cost, Model, ToolChoice, count_chat
+from tokenyard.chat import Chat, ToolChoice, count_chat
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.count import (
@@ -33,6 +33,7 @@ from tokenyard.operations.requests import (
     given_texts,
     utf8_size,
 )
+from tokenyard.pricing import Choice, Cost, Model
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import count_words
 

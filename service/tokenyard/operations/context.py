@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from tokenyard.costs import Models
 from tokenyard.errors import LimitError
+from tokenyard.pricing import Models
 from tokenyard.settings import Settings
 from tokenyard.store import Registry, Store
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType
 
-from tokenyard.costs import Chat, Choice, Cost, Message, Model, ToolChoice, count_chat
+from tokenyard.chat import Chat, Message, ToolChoice, count_chat
 from tokenyard.errors import InexactError, InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
@@ -16,6 +16,7 @@ from tokenyard.operations.requests import (
     given_texts,
     utf8_size,
 )
+from tokenyard.pricing import Choice, Cost, Model
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 MAX_TOKENS = 10**12

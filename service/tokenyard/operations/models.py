@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tokenyard.costs import CURRENCY, Model, Price, Rates, plain
 from tokenyard.operations.context import Context
 from tokenyard.operations.requests import Request, Response
+from tokenyard.pricing import CURRENCY, Model, Price, Rates, plain
 
 
 class ModelsRequest(Request, kw_only=True):

@@ -1,12 +1,12 @@
 """The start or the end of a text that fits a budget of tokens."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
+from tokenyard.chunking import Keep, kept_span
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
-from tokenyard.operations.cutting import SLACK, Cutter
 from tokenyard.operations.requests import (
     DETAIL_EFFORT,
     Resolved,
@@ -17,7 +17,7 @@ from tokenyard.operations.requests import (
     utf8_size,
 )
 from tokenyard.store import Loaded
-from tokenyard.tokenizer import SpecialTokens, Tokenizer
+from tokenyard.tokenizer import Tokenizer
 
 
 class BudgetRequest(TextRequest, kw_only=True):
@@ -40,7 +40,7 @@ class BudgetRequest(TextRequest, kw_only=True):
 
 
 class TruncateRequest(BudgetRequest, kw_only=True):
-    keep: Literal["start", "end"] = "start"
+    keep: Keep = "start"
 
 
 class Truncated(Response, kw_only=True):
@@ -75,29 +75,5 @@ def truncate(request: TruncateRequest, context: Context) -> TruncateResponse:
 
 def _truncate(tokenizer: Tokenizer, text: str, request: TruncateRequest, wrapping: int) -> Truncated:
     budget = request.max_tokens - wrapping
-    tokens = tokenizer.count(text, add_special_tokens=False, special_tokens=request.special_tokens)
-    if tokens <= budget:
-        return Truncated(text=text, count=tokens + wrapping, truncated=False)
-
-    anchor, way = (0, 1) if request.keep == "start" else (len(text), -1)
-    span = _span_past_budget(tokenizer, text, way, budget, request.special_tokens)
-    cutter = Cutter(tokenizer, text, request.special_tokens, span)
-    place = cutter.cut(anchor, way, budget, [(None, anchor)], limit=len(text) - anchor)
-    if place is None:
-        place = cutter.cut_finely(anchor, way, budget)
-    kept = text[:place] if way > 0 else text[place:]
-    return Truncated(text=kept, count=cutter.count(anchor, place) + wrapping, truncated=True)
-
-
-def _span_past_budget(
-    tokenizer: Tokenizer, text: str, way: int, budget: int, special_tokens: SpecialTokens
-) -> tuple[int, int]:
-    """A part at the kept end that surely holds the cut. Counting is much faster than finding the rest's offsets."""
-    enough = 2 * budget + 8 * SLACK
-    length = 4 * enough
-    while length < len(text):
-        start, end = (0, length) if way > 0 else (len(text) - length, len(text))
-        if tokenizer.count(text[start:end], special_tokens=special_tokens) > enough:
-            return start, end
-        length *= 2
-    return 0, len(text)
+    start, end, tokens = kept_span(tokenizer, text, request.special_tokens, budget=budget, keep=request.keep)
+    return Truncated(text=text[start:end], count=tokens + wrapping, truncated=end - start < len(text))

@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.oracles import oracle
 from tests.support.problems import refusal
-from tokenyard.costs.images import image_rule
-from tokenyard.costs.messages import Definition
-from tokenyard.costs.tool_text import tool_text
+from tokenyard.chat.images import image_rule
+from tokenyard.chat.messages import Definition
+from tokenyard.chat.tool_text import tool_text
 
 QUESTION = {"role": "user", "content": "Is it raining in Oslo?"}
 CALL = {"id": "call_1", "type": "function", "function": {"name": "get_rain", "arguments": '{"city": "Oslo"}'}}

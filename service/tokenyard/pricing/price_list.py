@@ -14,8 +14,8 @@ from genai_prices import __version__, types
 from genai_prices.data import providers
 from msgspec.structs import replace
 
-from tokenyard.costs.model import Model, published_tokenizer, without_snapshot
-from tokenyard.costs.prices import FREE, Price, Rate, Rates, Tier
+from tokenyard.pricing.model import Model, published_tokenizer, without_snapshot
+from tokenyard.pricing.prices import FREE, Price, Rate, Rates, Tier
 
 _PROVIDERS = {provider.id: provider for provider in providers}
 # What LiteLLM and OpenRouter call them.

@@ -8,9 +8,9 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenyard.costs.config import ModelConfig, read_model_config
-from tokenyard.costs.model import Model, is_variant
 from tokenyard.errors import ConfigError, UnknownModelError, UnknownTokenizerError
+from tokenyard.pricing.config import ModelConfig, read_model_config
+from tokenyard.pricing.model import Model, is_variant
 from tokenyard.store import Loaded, Registry, blaming, not_found
 from tokenyard.store.names import CONFIG_FILE
 
@@ -47,7 +47,7 @@ class Models:
 
     def search(self, query: str) -> list[Model]:
         """The configured models first. With no query, resellers' thousands are left out."""
-        from tokenyard.costs import price_list
+        from tokenyard.pricing import price_list
 
         query = query.lower()
         listed = [model for model in price_list.all_models() if query or "/" not in model.name]
@@ -97,7 +97,7 @@ class Models:
         return override.applied_to(model) if override else model
 
     def _unknown(self, name: str) -> str:
-        from tokenyard.costs import price_list
+        from tokenyard.pricing import price_list
 
         configured = [model.name for model in self._configured.values()]
         return not_found("model", name, [*price_list.names_like(name[:_LONGEST_NAME]), *configured])
@@ -131,7 +131,7 @@ class Models:
 
 
 def _listed(name: str) -> Model | None:
-    from tokenyard.costs import price_list
+    from tokenyard.pricing import price_list
 
     return price_list.find(name) if len(name) <= _LONGEST_NAME else None
 

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tokenyard.costs.model import Model
-from tokenyard.costs.prices import Price, Rate, Rates, Tier
 from tokenyard.errors import ConfigError
+from tokenyard.pricing.model import Model
+from tokenyard.pricing.prices import Price, Rate, Rates, Tier
 from tokenyard.store import not_found
 from tokenyard.store.names import CONFIG_FILE
 

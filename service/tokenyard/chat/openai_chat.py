@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from tokenyard.costs.messages import Chat, Message, NamedToolChoice, ToolChoice
-from tokenyard.costs.tool_text import tool_text
+from tokenyard.chat.messages import Chat, Message, NamedToolChoice, ToolChoice
+from tokenyard.chat.tool_text import tool_text
 from tokenyard.errors import InvalidRequestError
 from tokenyard.store import quoted
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from tests.support.oracles import oracle
 from tests.support.problems import refusal
 from tests.support.texts import FRAGMENTS, documents
+from tokenyard.chunking.graphemes import Graphemes
 from tokenyard.operations.chunk import ChunkRequest, chunk
 from tokenyard.operations.context import Context
-from tokenyard.operations.graphemes import Graphemes
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 

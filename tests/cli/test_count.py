@@ -38,4 +38,4 @@ def test_a_file_that_is_not_text_is_named(own_store, tmp_path):
     (tmp_path / "old.txt").write_bytes("café".encode("latin-1"))
     result = run_cli("count", tmp_path / "old.txt", "--store", own_store)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "old.txt is not UTF-8 text (byte 3)" in result.stderr
+    assert "old.txt is not UTF-8: line 1 has the byte 0xE9 (at byte 3" in result.stderr

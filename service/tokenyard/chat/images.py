@@ -9,7 +9,7 @@ from fractions import Fraction
 import imagesize  # type: ignore[import-untyped]
 from msgspec import Struct
 
-from tokenyard.costs.messages import Image
+from tokenyard.chat.messages import Image
 
 ASSUMED_SIZE = (1024, 1024)
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")

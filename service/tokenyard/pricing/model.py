@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from tokenyard.costs.prices import Price
+from tokenyard.pricing.prices import Price
 
 # The encodings that OpenAI names for its models in tiktoken. A model that it does not name is not guessed at.
 _ENCODINGS = {

@@ -1,46 +1,54 @@
-"""Cutting a text into pieces that fit a budget of tokens.
+"""Where to cut a text, so that a slice of it fits a budget of tokens.
 
-A piece tokenizes differently on its own than inside its text, so the text's tokens only say roughly where to cut.
-Every cut is then checked by counting the piece. Each piece costs a few counts of its own length, and the text is
+A slice tokenizes differently on its own than inside its text, so the text's tokens only say roughly where to cut.
+Every cut is then checked by counting the slice. Each slice costs a few counts of its own length, and the text is
 tokenized once, so the time is linear.
 """
 
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from tokenyard.operations.boundaries import Boundary
-from tokenyard.operations.graphemes import Graphemes
+from tokenyard.chunking.boundaries import Boundary
+from tokenyard.chunking.graphemes import Graphemes
 from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 # Offsets are Python objects, so a text is encoded a block at a time.
 _BLOCK_CHARS = 1 << 15
-# How many tokens past the budget to look, for a piece that is shorter on its own.
+# How many tokens past the budget to look, for a slice that is shorter on its own.
 SLACK = 2
 _PATIENT_TRIES = 4
 
 
-class Cutter:
-    """Finds the longest piece from an anchor: forwards if `way` is 1, backwards if it is -1."""
+class Span(NamedTuple):
+    start: int
+    end: int
+    tokens: int
+    """The slice's count on its own, without wrapping tokens."""
+
+
+class Slicer:
+    """Finds the longest slice from an anchor: forwards if `way` is 1, backwards if it is -1."""
 
     def __init__(self, tokenizer: Tokenizer, text: str, special_tokens: SpecialTokens, span: tuple[int, int]) -> None:
-        """Pieces stay within `span`."""
+        """Slices stay within `span`."""
         self._tokenizer, self._text, self._special_tokens = tokenizer, text, special_tokens
         self._low, self._high = span
         self._graphemes = Graphemes(text)
         self._token_ends = self._read_token_ends()
 
     def count(self, one_end: int, other_end: int) -> int:
-        piece = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
-        return self._tokenizer.count(piece, add_special_tokens=False, special_tokens=self._special_tokens)
+        text = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
+        return self._tokenizer.count(text, add_special_tokens=False, special_tokens=self._special_tokens)
 
     def cut(
         self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int
     ) -> int | None:
-        """The far end of a piece of whole graphemes that fits, at the first of `boundaries` that gives one.
+        """The far end of a slice of whole graphemes that fits, at the first of `boundaries` that gives one.
 
-        Each boundary comes with a position that the piece must reach beyond. None stands for any token's end.
-        No piece reaches beyond `limit`.
+        Each boundary comes with a position that the slice must reach beyond. None stands for any token's end.
+        No slice reaches beyond `limit`.
         """
         reach = self._tokens_away(anchor, way, budget + SLACK)
         reach = min(reach, limit) if way > 0 else max(reach, limit)
@@ -85,7 +93,7 @@ class Cutter:
             return place
         if way > 0:
             return self._graphemes.around(place, anchor, place + 1)[0]
-        # Looking back is bounded by the piece's length, or a long run of marks would be read once for each piece.
+        # Looking back is bounded by the slice's length, or a long run of marks would be read once for each slice.
         start, end = self._graphemes.around(place, max(0, place - 8 * (anchor - place) - 64), anchor)
         return place if start == place else end
 

@@ -11,7 +11,7 @@ from tests.support.problems import refusal
 from tests.support.stores import smollm2_config
 from tests.support.texts import HARD_INPUTS, well_formed
 from tests.support.vocabularies import vocabulary_path
-from tokenyard.costs import Chat, Message, render_chat, sandbox
+from tokenyard.chat import Chat, Message, render_chat, sandbox
 from tokenyard.errors import ChatTemplateError, LimitError
 
 USER = {"role": "user", "content": "Is it raining in Tromsø? 🌧"}

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from tokenyard.costs.images import ASSUMED_SIZE, DEFAULT_RULE, Tiles, image_rule, image_size
-from tokenyard.costs.messages import Chat
-from tokenyard.costs.models import Choice
-from tokenyard.costs.openai_chat import count_framed, framing_doubts, has_published_framing
-from tokenyard.costs.templates import ignored_fields, render_chat
+from tokenyard.chat.images import ASSUMED_SIZE, DEFAULT_RULE, Tiles, image_rule, image_size
+from tokenyard.chat.messages import Chat
+from tokenyard.chat.openai_chat import count_framed, framing_doubts, has_published_framing
+from tokenyard.chat.templates import ignored_fields, render_chat
+from tokenyard.pricing.models import Choice
 
 
 class Tally(Struct):

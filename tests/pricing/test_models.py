@@ -10,8 +10,8 @@ from genai_prices.data import providers
 from tests.support.problems import refusal
 from tests.support.stores import add_words
 from tokenyard import Store
-from tokenyard.costs import Models, prices
 from tokenyard.errors import ConfigError, UnknownModelError
+from tokenyard.pricing import Models, prices
 from tokenyard.store import Registry
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from jinja2 import nodes
 
-from tokenyard.costs import sandbox
-from tokenyard.costs.messages import Chat, Message, ToolCall
+from tokenyard.chat import sandbox
+from tokenyard.chat.messages import Chat, Message, ToolCall
 from tokenyard.errors import ChatTemplateError, InvalidRequestError, LimitError
 from tokenyard.store import Loaded
 
