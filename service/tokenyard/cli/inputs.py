@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import rich_click as click
 from msgspec import Struct
 from rich.table import Table
 
+from tokenyard.charsets import BinaryError, NotTextError, decode, decode_blocks
 from tokenyard.cli.shared import option, out
 from tokenyard.errors import InvalidRequestError
 from tokenyard.settings import Settings
@@ -47,9 +49,9 @@ def _read(name: str) -> str:
     data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     try:
         # Line ends stay as they are, since they are tokens too.
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
+        with suppress(BinaryError):
+            return "".join(decode_blocks([data]))
+        return decode(data)  # A file that was asked for by name is counted if it is UTF-8 at all.
+    except NotTextError as error:
         source = "Standard input" if name == "-" else name
-        raise InvalidRequestError(
-            f"{source} is not {error.encoding.upper()} text (byte {error.start}). Convert it to UTF-8 with iconv."
-        ) from None
+        raise InvalidRequestError(f"{source} {error}. Convert it to UTF-8 with iconv.") from None

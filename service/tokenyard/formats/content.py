@@ -1,6 +1,5 @@
 """Opens a file's content the same way for every format, and names what is wrong with one that is no tokenizer."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from tokenyard.charsets import NotTextError, decode, marked_charset
 from tokenyard.errors import ArtifactError
 
 T = TypeVar("T")
@@ -33,13 +33,12 @@ def reading(name: str) -> Iterator[None]:
 
 
 def plain_content(data: bytes) -> bytes:
-    """The content without a byte-order mark, and as UTF-8 if it was UTF-16."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    """The content without a byte-order mark, and as UTF-8 if the mark named another charset."""
+    if marked_charset(data):
         try:
-            data = data.decode("utf-16").encode()
-        except UnicodeDecodeError:
-            raise ArtifactError(f"it starts as UTF-16, but is damaged or truncated. {DOWNLOAD_AGAIN}") from None
-    data = data.removeprefix(codecs.BOM_UTF8)
+            data = decode(data).encode()
+        except NotTextError as error:
+            raise ArtifactError(f"it {error}, so it is damaged or truncated. {DOWNLOAD_AGAIN}") from None
     for opening, cause in _IMPOSTORS.items():
         if re.match(opening, data):
             raise ArtifactError(cause)

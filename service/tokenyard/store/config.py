@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from tokenyard.charsets import NotTextError, decode
 from tokenyard.errors import ConfigError, TokenyardError
 from tokenyard.store.names import NAME, NAME_RULE, not_found, quoted
 
@@ -15,19 +16,19 @@ from tokenyard.store.names import NAME, NAME_RULE, not_found, quoted
 class Config(Struct, frozen=True):
     aliases: dict[str, str] = {}
     models: dict[str, Any] = {}
-    """As written. `tokenyard.costs` gives it its meaning."""
+    """As written. `tokenyard.pricing` gives it its meaning."""
 
 
 def read_config(path: Path) -> Config:
     try:
-        data = path.read_bytes()
-        # Windows editors write a BOM, and PowerShell's `>` writes UTF-16.
-        tables = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        tables = tomllib.loads(decode(path.read_bytes()))
     except FileNotFoundError:
         return Config()
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except NotTextError as error:
+        raise ConfigError(f"{path} {error}. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
 
     for key, table in tables.items():
