@@ -15,7 +15,7 @@ from tests.support.oracles import HuggingFace, oracle, read_ranks
 from tests.support.texts import HARD_INPUTS, documents, well_formed
 from tests.support.vocabularies import HUB, PATTERNS, vocabulary_path
 from tokenyard.errors import ArtifactError, UnsupportedError
-from tokenyard.formats import Source, choose_files, collect_files, read_chat_template, read_spec, write_tokenizer_json
+from tokenyard.formats import Source, choose_files, collect_files, read_spec, write_tokenizer_json
 from tokenyard.tokenizer import Tokenizer
 
 TEXTS = [*map(well_formed, HARD_INPUTS.values()), documents()[0], documents()[-1]]
@@ -158,8 +158,8 @@ def test_a_folder_gives_its_best_tokenizer_and_what_goes_with_it():
 def test_a_template_file_wins_over_the_config():
     config = {"chat_template": [{"name": "default", "template": "a"}], "bos_token": {"content": "<s>"}}
     files = {"tokenizer_config.json": json.dumps(config).encode()}
-    assert read_chat_template(files).templates == {"default": "a"}
-    found = read_chat_template(files | {"chat_template.jinja": b"b\r\n"})
+    assert Source(files).sidecars.chat_template.templates == {"default": "a"}
+    found = Source(files | {"chat_template.jinja": b"b\r\n"}).sidecars.chat_template
     assert (found.templates, found.variables) == ({"default": "b\n"}, {"bos_token": "<s>"})
 
 

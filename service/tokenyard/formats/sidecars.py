@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
+from tokenyard.errors import ArtifactError
 from tokenyard.formats.content import plain_content, read_json, read_text, reading
 
 CONFIG, SPECIAL_TOKENS_MAP, TEMPLATE = "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"
@@ -43,31 +46,47 @@ class ChatTemplate:
     variables: dict[str, str]
 
 
-def read_config(files: Mapping[str, bytes]) -> Config:
-    with reading(CONFIG):
-        return read_json(plain_content(files.get(CONFIG, b"{}")), Config)
+class Sidecars:
+    """Each file is parsed once, and only when something in it is needed."""
 
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._files = {name: files[name] for name in SIDECARS if name in files}
 
-def read_named_tokens(files: Mapping[str, bytes]) -> dict[str, str]:
-    """`bos_token`, `unk_token` and the like."""
-    named = {}
-    for name in (SPECIAL_TOKENS_MAP, CONFIG):
+    @cached_property
+    def raw_config(self) -> dict[str, Any]:
+        """`tokenizer_config.json`, as written."""
+        return self._read_object(CONFIG)
+
+    @cached_property
+    def config(self) -> Config:
+        try:
+            return msgspec.convert(self.raw_config, Config, str_keys=True)
+        except msgspec.ValidationError as error:
+            raise ArtifactError(f"{CONFIG} is not as expected: {error}. Use the publisher's file.") from None
+
+    @cached_property
+    def named_tokens(self) -> dict[str, str]:
+        """`bos_token`, `unk_token` and the like."""
+        named = {}
+        for settings in (self._read_object(SPECIAL_TOKENS_MAP), self.raw_config):
+            for key, value in settings.items():
+                content = value.get("content") if isinstance(value, dict) else value
+                if key.endswith("_token") and isinstance(content, str):
+                    named[key] = content
+        return named
+
+    @cached_property
+    def chat_template(self) -> ChatTemplate | None:
+        if TEMPLATE in self._files:
+            with reading(TEMPLATE):
+                found: str | list[_NamedTemplate] | None = read_text(plain_content(self._files[TEMPLATE]))
+        else:
+            found = self.config.chat_template
+        if not found:
+            return None
+        templates = {"default": found} if isinstance(found, str) else {entry.name: entry.template for entry in found}
+        return ChatTemplate(templates, self.named_tokens)
+
+    def _read_object(self, name: str) -> dict[str, Any]:
         with reading(name):
-            settings = read_json(plain_content(files.get(name, b"{}")), dict[str, Any])
-        for key, value in settings.items():
-            content = value.get("content") if isinstance(value, dict) else value
-            if key.endswith("_token") and isinstance(content, str):
-                named[key] = content
-    return named
-
-
-def read_chat_template(files: Mapping[str, bytes]) -> ChatTemplate | None:
-    if TEMPLATE in files:
-        with reading(TEMPLATE):
-            found: str | list[_NamedTemplate] | None = read_text(plain_content(files[TEMPLATE]))
-    else:
-        found = read_config(files).chat_template
-    if not found:
-        return None
-    templates = {"default": found} if isinstance(found, str) else {entry.name: entry.template for entry in found}
-    return ChatTemplate(templates, read_named_tokens(files))
+            return read_json(plain_content(self._files.get(name, b"{}")), dict[str, Any])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from tokenyard.errors import ArtifactError, UnsupportedError
 from tokenyard.formats.content import plain_content, read_json, reading
 from tokenyard.formats.files import is_merges
-from tokenyard.formats.sidecars import SIDECARS
+from tokenyard.formats.sidecars import SIDECARS, Sidecars
 from tokenyard.formats.tiktoken import read_tiktoken
 from tokenyard.formats.tokenizer_json import read_tokenizer_json
 from tokenyard.formats.vocab_files import read_vocab_json, read_vocab_txt
@@ -27,6 +28,10 @@ class Source:
     files: Mapping[str, bytes]
     pattern: str | None = None
     special_tokens: Mapping[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def sidecars(self) -> Sidecars:
+        return Sidecars(self.files)
 
 
 def read_spec(source: Source) -> Spec:
@@ -50,13 +55,13 @@ def _read(data: bytes, source: Source) -> Spec:
 
         return read_sentencepiece(data)
     if not re.match(rb'\s*\{\s*("|\}|\Z)', data):
-        return read_vocab_txt(data, source.files)
+        return read_vocab_txt(data, source.sidecars)
     fields = read_json(data, dict[str, msgspec.Raw])
     if bytes(memoryview(fields.get("model", b""))[:1]) == b"{":
         return read_tokenizer_json(data)
     if {"config", "vocab"} <= fields.keys() and len(fields) < 20:
         raise UnsupportedError("Mistral's tekken.json is not supported. Add the model's tokenizer.json instead.")
-    return read_vocab_json(data, source.files)
+    return read_vocab_json(data, source.files, source.sidecars)
 
 
 def _with_special_tokens(spec: Spec, special_tokens: Mapping[str, int]) -> Spec:

@@ -15,7 +15,7 @@ from tokenyard.formats.content import DOWNLOAD_AGAIN, plain_content, read_json, 
 from tokenyard.formats.files import is_merges
 from tokenyard.formats.numbering import bytes_by_id, check_ids, merge_ids, text_by_id
 from tokenyard.formats.patterns import split_for
-from tokenyard.formats.sidecars import Config, read_config, read_named_tokens
+from tokenyard.formats.sidecars import Config, Sidecars
 from tokenyard.formats.spelling import ALPHABET
 
 _BERT_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
@@ -25,9 +25,9 @@ _LIKE_ROBERTA = ("Roberta", "Bart", "Longformer")
 _USE_TOKENIZER_JSON = "Add the model's tokenizer.json instead."
 
 
-def read_vocab_txt(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
+def read_vocab_txt(data: bytes, sidecars: Sidecars) -> spec.Spec:
     vocab = {line.rstrip(): id for id, line in enumerate(read_lines(data))}
-    config, named = read_config(files), _BERT_TOKENS | read_named_tokens(files)
+    config, named = sidecars.config, _BERT_TOKENS | sidecars.named_tokens
     _family(config, _LIKE_BERT)
     if named["unk_token"] not in vocab:
         raise ArtifactError(
@@ -48,9 +48,9 @@ def read_vocab_txt(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
     )
 
 
-def read_vocab_json(data: bytes, files: Mapping[str, bytes]) -> spec.Spec:
+def read_vocab_json(data: bytes, files: Mapping[str, bytes], sidecars: Sidecars) -> spec.Spec:
     vocab = read_json(data, dict[str, int], "it has no `model`, so it is no tokenizer.json; as a vocab.json it")
-    config, named = read_config(files), read_named_tokens(files)
+    config, named = sidecars.config, sidecars.named_tokens
     merges_file = next(filter(is_merges, files), None)
     if merges_file is None:
         raise ArtifactError("a vocab.json needs its merges.txt. Put the two in one folder, under those names.")

@@ -1,12 +1,9 @@
 """A tokenizer's `tokenizer_config.json`, completed from the tokenizer where the file is missing or silent."""
 
-import json
-from functools import lru_cache
 from typing import Any
 
-from tokenyard.store import Loaded, Version
+from tokenyard.store import Loaded
 
-_FILE = "tokenizer_config.json"
 # transformers keeps these in each model's class, so many files leave them out.
 _USUAL_TOKENS = {
     "bos_token": ("<s>", "<|begin_of_text|>", "<bos>"),
@@ -21,7 +18,7 @@ def tokenizer_config(loaded: Loaded) -> dict[str, Any]:
     config: dict[str, Any] = {"tokenizer_class": "PreTrainedTokenizerFast", "name_or_path": loaded.ref}
     for key, spellings in _USUAL_TOKENS.items():
         config[key] = next((token for token in spellings if token in special_tokens), None)
-    for key, value in _stored(loaded).items():
+    for key, value in loaded.sidecars.raw_config.items():
         if not key.endswith("_file"):
             # Old files spell a token as an object.
             config[key] = value.get("content") if key.endswith("_token") and isinstance(value, dict) else value
@@ -32,16 +29,6 @@ def tokenizer_config(loaded: Loaded) -> dict[str, Any]:
 
 
 def max_length(loaded: Loaded) -> int | None:
-    length = _stored(loaded).get("model_max_length")
+    length = loaded.sidecars.raw_config.get("model_max_length")
     # transformers writes 1e30 for "no limit".
     return length if isinstance(length, int) and 0 < length < 2**31 else None
-
-
-def _stored(loaded: Loaded) -> dict[str, Any]:
-    return _read(loaded.version, loaded.manifest.digest) if _FILE in loaded.manifest.files else {}
-
-
-@lru_cache(maxsize=256)
-def _read(version: Version, _digest: str) -> dict[str, Any]:
-    config = json.loads(version.read_source().files[_FILE])
-    return config if isinstance(config, dict) else {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tokenyard.errors import ArtifactError, ConfigError, UnknownTokenizerError
-from tokenyard.formats import ChatTemplate, read_chat_template, read_spec
+from tokenyard.formats import ChatTemplate, Sidecars, read_spec
 from tokenyard.store.config import blaming
 from tokenyard.store.names import CONFIG_FILE
 from tokenyard.store.store import Store
@@ -45,14 +45,19 @@ class Loaded:
         return self._built[0]
 
     @cached_property
-    def chat_template(self) -> ChatTemplate | None:
+    def sidecars(self) -> Sidecars:
         return self._built[1]
 
     @cached_property
-    def _built(self) -> tuple[Tokenizer, ChatTemplate | None]:
+    def chat_template(self) -> ChatTemplate | None:
+        return self.sidecars.chat_template
+
+    @cached_property
+    def _built(self) -> tuple[Tokenizer, Sidecars]:
         source = self.version.read_source()
         try:
-            return Tokenizer(read_spec(source), cache_mb=self._cache_mb), read_chat_template(source.files)
+            _ = source.sidecars.chat_template  # A damaged sidecar should fail the load, not a request.
+            return Tokenizer(read_spec(source), cache_mb=self._cache_mb), source.sidecars
         except ArtifactError as error:
             raise type(error)(f"{self.version.path}: {error}") from None
 

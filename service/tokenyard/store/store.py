@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
-from tokenyard.formats import Source, read_chat_template, read_spec
+from tokenyard.formats import Source, read_spec
 from tokenyard.store.config import Config, read_config
 from tokenyard.store.manifest import describe
 from tokenyard.store.names import CONFIG_FILE, MANIFEST_FILE, NAME, check_name, is_file_name, quoted
@@ -75,7 +75,7 @@ class Store:
             if not is_file_name(file_name):
                 raise ArtifactError(f"A file named {quoted(file_name)} cannot be stored. Rename it.")
         tokenizer = Tokenizer(read_spec(source), cache_mb=0)
-        read_chat_template(source.files)
+        _ = source.sidecars.chat_template
         manifest = describe(source, origin=origin, algorithm=tokenizer.algorithm, vocab_size=tokenizer.vocab_size)
 
         with writing_to(self.path):
