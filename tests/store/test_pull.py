@@ -1,8 +1,8 @@
 import hashlib
 import subprocess
+import sys
 
 import pytest
-from huggingface_hub import constants
 from tiktoken_ext import openai_public
 
 from tests.support.hub import COMMIT, confined_to, cut_short, redirect_to, running_hub, stall, trickle
@@ -11,6 +11,7 @@ from tests.support.stores import words_json
 from tests.support.vocabularies import vocabulary_path
 from tokenyard import Store, TokenyardError
 from tokenyard.errors import DownloadError
+from tokenyard.store import hub_settings
 from tokenyard.store.catalogue import catalogue
 from tokenyard.store.download import Downloader
 from tokenyard.store.pull import pull
@@ -21,11 +22,6 @@ def hub(tmp_path, monkeypatch):
     with running_hub() as running:
         for name, value in confined_to(running, tmp_path).items():
             monkeypatch.setenv(name, str(value))
-        # The hub's client read its variables when it was imported.
-        monkeypatch.setattr(constants, "ENDPOINT", running.url)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", tmp_path / "hf" / "hub")
-        monkeypatch.setattr(constants, "HF_TOKEN_PATH", tmp_path / "hf" / "token")
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         yield running
 
 
@@ -164,3 +160,25 @@ def test_the_first_serve_gets_what_it_can_and_says_what_it_skipped(hub, tmp_path
         assert "cl100k_base@1, demo@1, gpt2@1" in server.log
         for name in ("o200k_base", "bert-base-uncased", "t5-small"):
             assert f"Skipped {name}" in server.log
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {},
+        {"XDG_CACHE_HOME": "~/caches", "HF_TOKEN": " hf_given\n", "TRANSFORMERS_OFFLINE": "yes"},
+        {"HF_HOME": "$HOME/saved", "HF_ENDPOINT": "http://127.0.0.1:1/", "HF_HUB_OFFLINE": "0"},
+        {"HF_HUB_CACHE": "~/hub", "HF_TOKEN_PATH": "~/saved/token", "HF_HUB_OFFLINE": "true"},
+    ],
+)
+def test_the_hubs_settings_are_read_as_its_own_client_reads_them(variables, tmp_path, monkeypatch):
+    (tmp_path / "saved").mkdir()
+    (tmp_path / "saved" / "token").write_text("hf_saved\n")
+    monkeypatch.setattr("os.environ", variables := {"HOME": str(tmp_path), **variables})
+    script = (
+        "from huggingface_hub import constants as c, get_token;"
+        "print([c.ENDPOINT, c.HF_HUB_OFFLINE, c.HF_HUB_CACHE, get_token()])"
+    )
+    theirs = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True, check=True)
+    ours = [hub_settings.endpoint(), hub_settings.is_offline(), str(hub_settings.cache_path()), hub_settings.token()]
+    assert str(ours) == theirs.stdout.strip()

@@ -1,5 +1,7 @@
-"""The Hugging Face hub. Its client supplies the address, the token and the local cache; we do the transfers,
-because it has no deadline and does not check what it has cached."""
+"""Repositories on the Hugging Face hub.
+
+The hub's own client has no deadline and does not check what it has cached, so our downloader does the transfers.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,10 +10,10 @@ from typing import Self
 from urllib.parse import quote
 
 import msgspec
-from huggingface_hub import constants, get_token
 from msgspec import Struct
 
 from tokenyard.errors import DownloadError, InvalidRequestError
+from tokenyard.store import hub_settings
 from tokenyard.store.download import Downloader, RefusedError
 from tokenyard.store.names import quoted
 
@@ -58,16 +60,17 @@ class Repository:
 
     def cached_path(self, name: str) -> Path:
         """Where the hub's own client keeps this file, if it has downloaded it at this commit."""
-        return Path(constants.HF_HUB_CACHE, "models--" + self.id.replace("/", "--"), "snapshots", self.revision, name)
+        return hub_settings.cache_path() / f"models--{self.id.replace('/', '--')}" / "snapshots" / self.revision / name
 
     def _get(self, path: str, downloader: Downloader) -> bytes:
-        if constants.HF_HUB_OFFLINE:
+        if hub_settings.is_offline():
             raise DownloadError(f"HF_HUB_OFFLINE forbids downloading {self}. Unset it, or use `tokenyard add`.")
-        token = get_token()
+        token = hub_settings.token()
         if token and not re.fullmatch(r"[!-~]+", token):
             raise DownloadError("HF_TOKEN holds a space or a character outside ASCII. Copy the token again.")
+        headers = {"authorization": f"Bearer {token}"} if token else {}
         try:
-            return downloader.get(f"{constants.ENDPOINT}/{path}", {"authorization": f"Bearer {token}"} if token else {})
+            return downloader.get(f"{hub_settings.endpoint()}/{path}", headers)
         except RefusedError as error:
             if error.status not in (401, 403, 404):
                 raise DownloadError(f"{error} Try again later.") from None
