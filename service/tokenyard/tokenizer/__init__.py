@@ -1,5 +1,6 @@
 """Turns a `Spec` into a tokenizer: added tokens, normalize, split, model, wrap; and back."""
 
+from tokenyard.kernel.utf8 import utf8_size
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation
 from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer
@@ -16,4 +17,5 @@ __all__ = [
     "Tokenizer",
     "WordCounter",
     "count_words",
+    "utf8_size",
 ]
