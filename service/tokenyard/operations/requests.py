@@ -6,10 +6,10 @@ from typing import Annotated, Literal, TypeVar
 from msgspec import Meta, Struct
 
 from tokenyard.errors import InvalidRequestError, SpecialTokenError, UnknownTokenizerError
-from tokenyard.kernel.utf8 import utf8_size as utf8_size
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
+from tokenyard.tokenizer import utf8_size as utf8_size
 
 # Roughly how many times longer than plain counting these take.
 REGEX_EFFORT = 20
