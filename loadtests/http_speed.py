@@ -93,6 +93,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=2, help="the length of each turn")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="the kinds of text to mix")
+    parser.add_argument("--small", action="store_true", help="only the smallest request, where overhead shows most")
     options = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2 or not shutil.which("wrk"):
@@ -111,7 +112,7 @@ def main() -> None:
 
         print("| Request | Tokenyard | FastAPI + tiktoken | Bare ASGI | Against FastAPI | Of the floor |")
         print("|---|--:|--:|--:|--:|--:|")
-        for route, size in CASES:
+        for route, size in CASES[:1] if options.small else CASES:
             bodies = cut_bodies(corpora, size)
             (folder / "bodies").write_bytes(b"\n".join(bodies))
             check_same_answers(urls[0] + route, urls[1] + route, bodies)

@@ -9,21 +9,7 @@ import tempfile
 from pathlib import Path
 
 from loadtests.drills.support import conclude, options, temporary_store, warm_server
-from tests.api.test_schema import CHECKS
-
-TOKENIZERS = ("gpt2", "o200k_base", "smollm2", "bert", "t5", "mistral-v1")
-MODELS = ("gpt-4o", "gpt-4o-mini", "claude-sonnet-4-5")
-# Names made at random would all be 404s, and reach no tokenizer.
-CONFIG = f"""
-[dictionaries]
-tokenizers.values = {list(TOKENIZERS)}
-models.values = {list(MODELS)}
-
-[parameters]
-"path.ref" = "smollm2"
-"body.tokenizer" = {{ dictionary = "tokenizers", probability = 0.9 }}
-"body.model" = {{ dictionary = "models", probability = 0.7 }}
-"""
+from tests.api.test_schema import CHECKS, CONFIG, TOKENIZERS
 
 
 def main() -> None:

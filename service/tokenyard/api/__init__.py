@@ -1,1 +1,1 @@
-"""The operations over HTTP, and the server that runs them."""
+"""The Litestar app, which offers the operations over HTTP."""

@@ -1,128 +1,144 @@
-"""Serves one route: reads the request, runs its operation, and answers."""
+"""Serves one operation: checks the key, reads the request, runs it, and sends the answer. Errors are raised."""
 
 import asyncio
+import re
 from functools import partial
+from typing import Any
 
+import litestar
 import msgspec
+from litestar.exceptions import MethodNotAllowedException, NotFoundException
+from litestar.types import ASGIApp
 
-from tokenyard.api.capacity import SMALL, lane_for
-from tokenyard.api.exchange import GONE, JSON, STALLED, ClientGone, Exchange
 from tokenyard.api.parsing import RequestParser
-from tokenyard.api.problems import (
-    PROBLEM_JSON,
-    MethodError,
-    NotReadyError,
-    StalledError,
-    headers_for,
-    internal_error,
-    problem_for,
-)
+from tokenyard.api.problems import NotReadyError, StalledError
+from tokenyard.api.request_state import DISCONNECTED, REQUEST_STATE, STALLED, RequestState
 from tokenyard.api.route import Route
+from tokenyard.api.scheduler import SMALL, size_class
 from tokenyard.api.service import Service
-from tokenyard.errors import TokenyardError
 from tokenyard.operations.context import over_limit
 from tokenyard.operations.requests import Request
 
-encode_json = msgspec.json.Encoder().encode
+_encode_json = msgspec.json.Encoder().encode
 
+_PARAMETER = re.compile(r"{(\w+)}([^/]*)")  # Its name, and the suffix that follows it in the same segment.
 _BASE_BYTES = 100  # Gives weight to the effort of a request that has no body.
 
 
-class Endpoint:
+def operation_handler(route: Route, service: Service) -> litestar.asgi | litestar.route:
+    """Takes every method, so that a wrong one is refused only after the key has been checked."""
+    serve = _Endpoint(route, service).serve
+    path = _PARAMETER.sub(r"{\1:str}", route.path)
+    if path == route.path:
+        # An ordinary handler's dispatch takes longer than counting a short text.
+        return litestar.asgi(path, opt={"route": route}, copy_scope=False)(serve)
+
+    # Litestar 2 fails to route to an `asgi` handler whose path has parameters.
+    @litestar.route(path, http_method=list(litestar.HttpMethod), opt={"route": route})
+    async def dispatch() -> ASGIApp:
+        return serve
+
+    return dispatch
+
+
+class _ClientDisconnected(Exception):
+    pass
+
+
+class _Endpoint:
     def __init__(self, route: Route, service: Service) -> None:
         self._route = route
         self._service = service
         self._parser = RequestParser(route.request_type)
-        self._methods = ("GET", "HEAD") if route.method == "GET" else (route.method,)
+        self._methods = route.methods
+        self._suffixes: dict[str, str] = dict(_PARAMETER.findall(route.path))
 
-    async def serve(self, exchange: Exchange, path_parameters: dict[str, str]) -> None:
-        exchange.route = self._route.path
-        try:
-            await exchange.respond(200, await self._answer(exchange, path_parameters))
-        except TokenyardError as error:
-            await self._refuse(exchange, error)
-        except ClientGone:
-            pass
-        except asyncio.CancelledError:
-            if exchange.status != 200:
-                exchange.abandon_body()
-                await self._refuse(exchange, NotReadyError("The server stopped before it could answer. Try again."))
-        except Exception as fault:
-            await self._refuse(exchange, internal_error(fault, exchange.request_id))
-        finally:
-            if exchange.held_bytes:
-                self._service.capacity.release(exchange)
-
-    async def _answer(self, exchange: Exchange, path_parameters: dict[str, str]) -> bytes:
-        service, route, scope = self._service, self._route, exchange.scope
-        service.keys.check(exchange)
+    async def serve(self, scope: Any, receive: Any, send: Any) -> None:
+        service, route = self._service, self._route
+        state: RequestState = scope[REQUEST_STATE]
+        state.route_label = route.path
+        parameters = self._path_parameters(scope["path_params"]) if self._suffixes else {}
+        service.api_keys.check(state.headers, route.dialect.key_headers)
         if scope["method"] not in self._methods:
-            exchange.added_headers.append((b"allow", ", ".join(self._methods).encode()))
-            raise MethodError(f"{route.path} takes {route.method}, not {scope['method']}.")
+            raise MethodNotAllowedException
+        try:
+            pieces, size = ([], 0) if route.method == "GET" else await self._read_body(state, receive)
+            answer = await self._run(state, pieces, size, parameters)
+            del pieces  # A slow reader must not keep the body in memory too.
+            headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(answer))]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send({"type": "http.response.body", "body": answer})
+        except _ClientDisconnected:
+            pass
+        except asyncio.CancelledError:  # The server is stopping, and its shutdown_timeout has passed.
+            if state.status != 200:
+                state.abandon_body()
+                raise NotReadyError("The server stopped before it could answer. Try again.") from None
+        finally:
+            if state.held_bytes:
+                service.admission.release(state)
 
-        pieces, size = ([], 0) if route.method == "GET" else await self._read_body(exchange)
-        context = service.context
+    def _path_parameters(self, segments: dict[str, str]) -> dict[str, str]:
+        """Litestar matches whole segments, so a suffix such as `:countTokens` is matched here."""
+        parameters = {}
+        for name, suffix in self._suffixes.items():
+            if not segments[name].endswith(suffix) or segments[name] == suffix:
+                raise NotFoundException
+            parameters[name] = segments[name].removesuffix(suffix)
+        return parameters
+
+    async def _run(self, state: RequestState, pieces: list[bytes], size: int, parameters: dict[str, str]) -> bytes:
+        context = self._service.context
 
         def attempt(expected_work: int) -> bytes | int:
             """The answer; or, if the request proves too heavy for where it is running, its work."""
-            if GONE in scope:  # It gave up while its request was queued.
-                raise ClientGone
-            request = self._parse(exchange, pieces)
+            if DISCONNECTED in state.scope:  # The client left while its request was queued.
+                raise _ClientDisconnected
+            request = self._parse(state, pieces)
             work = (_BASE_BYTES + size) * request.effort(context)
-            if lane_for(work) > lane_for(expected_work):
+            if size_class(work) > size_class(expected_work):
                 return work
-            return encode_json(route.operation(request, context, **path_parameters))
+            return _encode_json(self._route.operation(request, context, **parameters))
 
         # A request waits as bytes, even if it must then be parsed twice: parsed, it can be 25 times the size.
         outcome = attempt(size) if size <= SMALL else size
         while isinstance(outcome, int):
-            outcome = await service.capacity.run(exchange, outcome, partial(attempt, outcome))
+            outcome = await self._service.scheduler.run(state, outcome, partial(attempt, outcome))
         return outcome
 
-    async def _read_body(self, exchange: Exchange) -> tuple[list[bytes], int]:
-        declared = exchange.headers.get(b"content-length")
+    async def _read_body(self, state: RequestState, receive: Any) -> tuple[list[bytes], int]:
+        declared = state.headers.get(b"content-length")
         expected = int(declared.lstrip(b"0") or b"0") if declared else 0
-        self._make_room(exchange, expected)
+        self._admit_body(state, expected)
         pieces = []
         size = 0
         while True:
-            message = await exchange.receive()
+            message = await receive()
             if message["type"] != "http.request":
-                raise ClientGone
+                raise _ClientDisconnected
             pieces.append(message["body"])
             size += len(message["body"])
             if size > expected:
-                self._make_room(exchange, size)
+                self._admit_body(state, size)
             if not message["more_body"]:
-                exchange.unread = False
+                state.body_pending = False
                 return pieces, size
-            if STALLED in exchange.scope:
-                exchange.abandon_body()
+            if STALLED in state.scope:
+                state.abandon_body()
                 raise StalledError(
                     f"The body stalled after {size} bytes for {self._service.settings.read_timeout:g} s "
                     "(read_timeout). Check that Content-Length is its size in bytes."
                 )
 
-    def _parse(self, exchange: Exchange, pieces: list[bytes]) -> Request:
-        query = exchange.scope["query_string"]
+    def _parse(self, state: RequestState, pieces: list[bytes]) -> Request:
+        query = state.scope["query_string"]
         if self._route.method == "GET":
             return self._parser.from_query(query)
-        return self._parser.from_body(b"".join(pieces), exchange.headers.get(b"content-type", b""), query)
+        return self._parser.from_body(b"".join(pieces), state.headers.get(b"content-type", b""), query)
 
-    def _make_room(self, exchange: Exchange, size: int) -> None:
+    def _admit_body(self, state: RequestState, size: int) -> None:
         limit = self._service.settings.max_body_bytes
         if size > limit:
             raise over_limit("The body's size in bytes", size, "max_body_bytes", limit)
         if size > SMALL:
-            self._service.capacity.admit(exchange, size)
-
-    async def _refuse(self, exchange: Exchange, error: TokenyardError) -> None:
-        self._service.capacity.release(exchange)
-        if exchange.unread and b"expect" in exchange.headers and exchange.headers.get(b"content-length"):
-            exchange.abandon_body()  # The client is waiting for leave to send it.
-        problem = problem_for(error)
-        exchange.added_headers += [(name.encode(), value.encode()) for name, value in headers_for(problem).items()]
-        if shape := self._route.error_shape:
-            await exchange.respond(problem.status, encode_json(shape(problem)), JSON)
-        else:
-            await exchange.respond(problem.status, encode_json(problem), PROBLEM_JSON.encode())
+            self._service.admission.admit(state, size)

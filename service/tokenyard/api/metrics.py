@@ -11,8 +11,8 @@ from operator import add, attrgetter
 from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
+from tokenyard.api.request_metrics import BUCKETS, RequestMetrics
 from tokenyard.api.service import Service
-from tokenyard.api.traffic import BUCKETS, Traffic
 from tokenyard.store import Registry
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
@@ -42,7 +42,7 @@ _COMBINE: dict[str, Callable[[float, float], float]] = {
 
 def collect(service: Service) -> list[Metric]:
     return [
-        *_request_metrics(service.traffic),
+        *_request_metrics(service.request_metrics),
         *_tokenizer_metrics(service.context.registry),
         *_worker_metrics(service),
     ]
@@ -75,17 +75,17 @@ class _Collected:
         return self.metrics
 
 
-def _request_metrics(traffic: Traffic) -> Iterator[Metric]:
+def _request_metrics(recorded: RequestMetrics) -> Iterator[Metric]:
     labels = ("route", "status")
     requests = CounterMetricFamily("tokenyard_requests", "Requests answered.", labels=labels)
     durations = HistogramMetricFamily(
         "tokenyard_request_duration_seconds", "From a request's headers to the end of its answer.", labels=labels
     )
     bounds = [*map(str, BUCKETS), "+Inf"]
-    for (route, status), latencies in sorted(traffic.by_route_and_status.copy().items()):
-        counts = list(accumulate(latencies.counts))
+    for (route, status), histogram in sorted(recorded.by_route_and_status.copy().items()):
+        counts = list(accumulate(histogram.counts))
         requests.add_metric((route, str(status)), counts[-1])
-        durations.add_metric((route, str(status)), list(zip(bounds, counts, strict=True)), latencies.seconds)
+        durations.add_metric((route, str(status)), list(zip(bounds, counts, strict=True)), histogram.seconds)
     yield requests
     yield durations
 
@@ -120,7 +120,7 @@ def _worker_metrics(service: Service) -> Iterator[Metric]:
         reloader.up_to_date,
     )
     yield GaugeMetricFamily(
-        "tokenyard_inflight_bytes", "Bytes held by large requests.", service.capacity.inflight_bytes
+        "tokenyard_inflight_bytes", "Bytes held by large requests.", service.admission.inflight_bytes
     )
     yield GaugeMetricFamily(
         "tokenyard_inflight_limit_bytes",

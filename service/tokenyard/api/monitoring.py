@@ -2,33 +2,34 @@
 
 from collections.abc import Callable
 
-from litestar import HttpMethod, route
+from litestar import route
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import Scope
 from prometheus_client import Metric
 
 from tokenyard.api import metrics
+from tokenyard.api.auth import BEARER
 from tokenyard.api.problems import NotReadyError
+from tokenyard.api.request_state import RequestState
 from tokenyard.api.service import Service
-
-READING = [HttpMethod.GET, HttpMethod.HEAD]
+from tokenyard.web.pages import GET_AND_HEAD
 
 
 def monitoring_handlers(service: Service, gather_metrics: Callable[[], list[Metric]]) -> list[HTTPRouteHandler]:
-    @route("/healthz", http_method=READING)
+    @route("/healthz", http_method=GET_AND_HEAD)
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    @route("/readyz", http_method=READING)
+    @route("/readyz", http_method=GET_AND_HEAD)
     async def readiness() -> dict[str, str]:
         if service.stopping:
             raise NotReadyError("The server is stopping. Send requests to another.")
         return {"status": "ready"}
 
     # On a thread, since it waits for the other workers' figures.
-    @route("/metrics", http_method=READING, media_type=metrics.CONTENT_TYPE, sync_to_thread=True)
+    @route("/metrics", http_method=GET_AND_HEAD, media_type=metrics.CONTENT_TYPE, sync_to_thread=True)
     def scrape(scope: Scope) -> bytes:
-        service.keys.check(scope["state"]["exchange"])
+        service.api_keys.check(RequestState.of(scope).headers, [BEARER])
         return metrics.render(gather_metrics())
 
     return [health, readiness, scrape]

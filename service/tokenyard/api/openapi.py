@@ -11,10 +11,11 @@ import msgspec
 from litestar import route as litestar_route
 from litestar.handlers import HTTPRouteHandler
 
-from tokenyard.api.monitoring import READING
+from tokenyard.api.auth import BEARER, KeyHeader
 from tokenyard.api.problems import PROBLEM_JSON, Problem
 from tokenyard.api.route import Route
 from tokenyard.settings import Settings
+from tokenyard.web.pages import GET_AND_HEAD
 
 Json = dict[str, Any]
 
@@ -27,7 +28,6 @@ _ERRORS = {
     "503": "The server is overloaded or stopping. Try again after `Retry-After` seconds.",
 }
 _BODY_ERRORS = {"408": "The body stalled.", "413": "The request is past a limit."}
-_PATH_PARAMETER = "A tokenizer: `name`, `name@3`, `name@sha256:<hex>` or an alias."
 _PLAIN_TEXT = (
     "JSON, whatever the content type, except with `text/plain`: then the body is `text`, "
     "and the other fields are query parameters."
@@ -39,7 +39,7 @@ def openapi_handler(routes: Sequence[Route], settings: Settings) -> HTTPRouteHan
     def document() -> bytes:
         return msgspec.json.encode(build_schema(routes, needs_key=bool(settings.api_keys)))
 
-    @litestar_route("/schema/openapi.json", http_method=READING, media_type=_JSON)
+    @litestar_route("/schema/openapi.json", http_method=GET_AND_HEAD, media_type=_JSON)
     async def schema() -> bytes:
         return document()
 
@@ -50,7 +50,14 @@ def build_schema(routes: Sequence[Route], *, needs_key: bool) -> Json:
     types = [Problem, *(kind for route in routes for kind in _types_of(route))]
     references, components = msgspec.json.schema_components(types, ref_template=_SCHEMAS + "{name}")
     schemas = dict(zip(types, references, strict=True))
-    paths = {route.path: {route.method.lower(): _operation(route, schemas, components)} for route in routes}
+    paths = {}
+    for route in routes:
+        operation = _operation(route, schemas, components)
+        if needs_key and route.dialect.key_headers != (BEARER,):
+            operation["security"] = [{_security_name(header): []} for header in route.dialect.key_headers]
+        paths[route.path] = {route.method.lower(): operation}
+    key_headers = [BEARER, *(header for route in routes for header in route.dialect.key_headers)]
+    security_schemes = {_security_name(header): _security_scheme(header) for header in key_headers}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -60,15 +67,25 @@ def build_schema(routes: Sequence[Route], *, needs_key: bool) -> Json:
         },
         # Relative to this document, so that it holds behind a proxy's path prefix.
         "servers": [{"url": ".."}],
-        "security": [{"apiKey": []}] if needs_key else [],
+        "security": [{_security_name(BEARER): []}] if needs_key else [],
         "paths": paths | _monitoring_paths(schemas[Problem]),
-        "components": {"schemas": components, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}},
+        "components": {"schemas": components, "securitySchemes": security_schemes},
     }
+
+
+def _security_name(header: KeyHeader) -> str:
+    return "apiKey" if header == BEARER else header.name
+
+
+def _security_scheme(header: KeyHeader) -> Json:
+    if header.scheme:
+        return {"type": "http", "scheme": header.scheme.lower()}
+    return {"type": "apiKey", "in": "header", "name": header.name}
 
 
 def _types_of(route: Route) -> tuple[Any, Any, Any]:
     """The types of the request, the answer and the errors."""
-    error = get_type_hints(route.error_shape)["return"] if route.error_shape else Problem
+    error = get_type_hints(route.dialect.error_body)["return"]
     return route.request_type, get_type_hints(route.operation)["return"], error
 
 
@@ -77,14 +94,20 @@ def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json
     fields = components[request["$ref"].removeprefix(_SCHEMAS)]["properties"]
     summary, _, description = (inspect.getdoc(route.operation) or "").partition("\n\n")
     errors = _ERRORS | _BODY_ERRORS if route.method == "POST" else _ERRORS
-    error_type = _JSON if route.error_shape else PROBLEM_JSON
+    error_type = route.dialect.error_media_type
     operation: Json = {
         "operationId": "_".join([route.method.lower(), *re.findall(r"\w+", route.path)]),
         "tags": [route.tag],
         "summary": summary,
         "description": description,
         "parameters": [
-            {"name": name, "in": "path", "required": True, "description": _PATH_PARAMETER, "schema": {"type": "string"}}
+            {
+                "name": name,
+                "in": "path",
+                "required": True,
+                "description": route.parameter_descriptions[name],
+                "schema": {"type": "string"},
+            }
             for name in re.findall(r"{(\w+)}", route.path)
         ],
         "responses": {"200": _response("The answer.", _JSON, answer)}

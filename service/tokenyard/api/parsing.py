@@ -10,7 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from tokenyard.api.charsets import decode_text
-from tokenyard.api.mistakes import alternatives, explain_mistake
+from tokenyard.api.validation import alternatives, describe_validation_error
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.requests import Request
 
@@ -51,10 +51,10 @@ class RequestParser:
         try:
             return msgspec.convert(fields | given, self._type, strict=False)
         except msgspec.ValidationError as error:
-            raise InvalidRequestError(explain_mistake(error, self._info)) from None
+            raise InvalidRequestError(describe_validation_error(error, self._info)) from None
 
     def _from_unusual_json(self, body: bytes) -> Request:
-        """Mends a BOM and lone surrogates, or says what else is wrong."""
+        """Accepts a byte-order mark and lone surrogates, which msgspec does not, or says what else is wrong."""
         if not body or body.isspace():
             raise InvalidRequestError(f"The body is empty. {self._how_to_send()}")
         if body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -65,7 +65,7 @@ class RequestParser:
         except UnicodeDecodeError as error:
             raise InvalidRequestError(f"The body is not UTF-8 at byte {error.start}. Send JSON as UTF-8.") from None
         except msgspec.ValidationError as error:
-            raise InvalidRequestError(explain_mistake(error, self._info)) from None
+            raise InvalidRequestError(describe_validation_error(error, self._info)) from None
         except msgspec.DecodeError as error:
             cause = str(error).removeprefix("JSON is malformed: ")
             raise InvalidRequestError(f"The body is not valid JSON: {cause}. {self._how_to_send()}") from None
@@ -101,6 +101,6 @@ def _parse_query(query: bytes) -> dict[str, list[str]]:
 
 
 def _replace_lone_surrogates(json: bytes) -> bytes:
-    # An escaped backslash starts no escape, so those hide meanwhile as a byte that UTF-8 never holds.
+    # An escaped backslash starts no escape, so each is swapped for 0xFF, which valid UTF-8 never holds, and back.
     hidden = json.replace(b"\\\\", b"\xff")
     return _LONE_SURROGATE.sub(rb"\\ufffd", hidden).replace(b"\xff", b"\\\\")

@@ -67,10 +67,6 @@ def problem_for(error: TokenyardError) -> Problem:
     return Problem(status, HTTPStatus(status).phrase, error.code, detail)
 
 
-def headers_for(problem: Problem) -> dict[str, str]:
-    return {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}.get(problem.status, {})
-
-
 def internal_error(fault: Exception, request_id: bytes) -> TokenyardError:
     """Logs a fault of our own, and gives the error that the client sees."""
     logger.error("A request failed", exc_info=fault, extra={"fields": {"request_id": request_id.decode()}})

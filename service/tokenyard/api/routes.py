@@ -1,7 +1,7 @@
 """Every operation that the service offers."""
 
+from tokenyard.api.compat import vllm
 from tokenyard.api.route import Route
-from tokenyard.api.vllm import VLLM_ROUTES
 from tokenyard.operations.chunk import chunk
 from tokenyard.operations.compare import compare
 from tokenyard.operations.count import count
@@ -25,5 +25,5 @@ ROUTES = [
     Route("GET", "/tokenizers/{ref}", describe_tokenizer, "Catalogue"),
     Route("GET", "/tokenizers/{ref}/vocab", list_vocab, "Catalogue"),
     Route("GET", "/models", list_models, "Catalogue"),
-    *VLLM_ROUTES,
+    *vllm.ROUTES,
 ]

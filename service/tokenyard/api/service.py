@@ -1,9 +1,11 @@
 """The state of one worker."""
 
-from tokenyard.api.access import Cors, Keys
-from tokenyard.api.capacity import Capacity
+from tokenyard.api.admission import Admission
+from tokenyard.api.auth import ApiKeys
+from tokenyard.api.cors import Cors
 from tokenyard.api.reload import Reloader, load_context
-from tokenyard.api.traffic import Traffic
+from tokenyard.api.request_metrics import RequestMetrics
+from tokenyard.api.scheduler import Scheduler
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 
@@ -11,10 +13,11 @@ from tokenyard.store import Store
 class Service:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.settings = settings
-        self.keys = Keys(settings.api_keys)
+        self.api_keys = ApiKeys(settings.api_keys)
         self.cors = Cors(settings.cors_origins) if settings.cors_origins else None
-        self.capacity = Capacity(settings)
-        self.traffic = Traffic()
+        self.admission = Admission(settings.max_inflight_bytes)
+        self.scheduler = Scheduler(self.admission, settings.threads)
+        self.request_metrics = RequestMetrics()
         self.stopping = False
         self.reloader = Reloader(store, settings.reload_interval, self._reload)
         self._store = store

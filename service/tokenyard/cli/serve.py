@@ -63,8 +63,8 @@ def command(context: click.Context, /, store: Store, **values: Any) -> None:
     Without --store, it first downloads any of a small default set that it lacks. With it, it never uses the network.
     SIGHUP reloads the store, and SIGTERM stops the server once its requests are answered.
     """
-    from tokenyard.api.logs import configure_logs
-    from tokenyard.api.server import bind, serve
+    from tokenyard.server.logs import configure_logs
+    from tokenyard.server.start import bind, serve
     from tokenyard.store.defaults import fill_with_defaults
 
     settings = Settings(**values)

@@ -1,0 +1,58 @@
+"""Litestar's exception handler: every error of the app becomes a response here, in the dialect of its route."""
+
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, MethodNotAllowedException, NotFoundException
+from litestar.utils import normalize_path
+from msgspec import json
+
+from tokenyard.api.problems import MethodError, internal_error, problem_for
+from tokenyard.api.request_state import RequestState
+from tokenyard.api.route import NATIVE, Route
+from tokenyard.errors import InvalidRequestError, NotFoundError, TokenyardError
+from tokenyard.store import not_found
+
+AnyRequest = Request[Any, Any, Any]
+
+
+def error_response(request: AnyRequest, raised: Exception) -> Response[bytes]:
+    state, route = RequestState.of(request.scope), _route_of(request)
+    if state.body_pending and b"expect" in state.headers and state.headers.get(b"content-length"):
+        state.abandon_body()  # The client waits for a `100 Continue`, which will not come.
+
+    problem = problem_for(_error_for(raised, request, route))
+    headers = {
+        401: {"www-authenticate": "Bearer"},
+        405: {"allow": ", ".join(route.methods) if route else "GET, HEAD"},
+        503: {"retry-after": "1"},
+    }.get(problem.status)
+    dialect = route.dialect if route else NATIVE
+    body = json.encode(dialect.error_body(problem))
+    return Response(body, status_code=problem.status, media_type=dialect.error_media_type, headers=headers)
+
+
+def _route_of(request: AnyRequest) -> Route | None:
+    """Asks the router, since the scope names no handler when the router itself refused the method or the host."""
+    try:
+        _, handler, *_ = request.app.asgi_router.handle_routing(normalize_path(request.scope["path"]), "GET")
+    except HTTPException:
+        return None
+    route: Route | None = handler.opt.get("route")
+    return route
+
+
+def _error_for(raised: Exception, request: AnyRequest, route: Route | None) -> TokenyardError:
+    match raised:
+        case TokenyardError():
+            return raised
+        case NotFoundException():
+            paths = [each.path_format for each in request.app.routes if "{" not in each.path]
+            unknown = not_found("route", request.scope["path"], paths)
+            return NotFoundError(f"{unknown} /schema/openapi.json describes every route.")
+        case MethodNotAllowedException():
+            path, method = (route.path, route.method) if route else ("This route", "GET")
+            return MethodError(f"{path} takes {method}, not {request.method}.")
+        case HTTPException() if raised.status_code < 500:
+            return InvalidRequestError(f"{raised.detail}.")
+    return internal_error(raised, RequestState.of(request.scope).request_id)

@@ -1,0 +1,112 @@
+"""A foreign API brings its own path, key header and shape of error."""
+
+import asyncio
+
+import httpx
+import pytest
+from msgspec import Struct
+
+from tests.support.stores import add_words
+from tokenyard import Store
+from tokenyard.api.app import create_app
+from tokenyard.api.auth import BEARER, KeyHeader
+from tokenyard.api.problems import Problem
+from tokenyard.api.request_state import RequestState
+from tokenyard.api.route import Dialect, Route
+from tokenyard.api.service import Service
+from tokenyard.operations.context import Context
+from tokenyard.operations.requests import Request
+from tokenyard.settings import MIB, Settings
+
+PATH = "/v9/models/words:measure"
+KEY = {"x-key": "secret"}
+
+
+class Measure(Request):
+    words: str
+
+
+class Measured(Struct):
+    total: int
+
+
+class Failure(Struct):
+    failure: str
+
+
+def measure(request: Measure, context: Context, model: str) -> Measured:
+    if model == "faulty":
+        raise ZeroDivisionError
+    return Measured(context.registry.resolve(model).tokenizer.count(request.words))
+
+
+def failure(problem: Problem) -> Failure:
+    return Failure(problem.code)
+
+
+DIALECT = Dialect(failure, key_headers=(KeyHeader("x-key"), BEARER))
+ROUTE = Route("POST", "/v9/models/{model}:measure", measure, "Test", None, DIALECT, {"model": "A model."})
+
+
+@pytest.fixture
+def service(tmp_path):
+    add_words(tmp_path, "words", "a")
+    return Service(Store(tmp_path), Settings(api_keys=("secret",), max_body_bytes=MIB, max_inflight_bytes=MIB))
+
+
+def call(service, method="POST", path=PATH, headers=KEY, content=b'{"words": "a a"}'):
+    async def send():
+        transport = httpx.ASGITransport(create_app(service, list, [ROUTE]))
+        async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
+            return await client.request(method, path, headers=headers, content=content)
+
+    return asyncio.run(send())
+
+
+@pytest.mark.parametrize("headers", [KEY, {"authorization": "Bearer secret"}, KEY | {"authorization": "Bearer other"}])
+def test_any_of_its_key_headers_will_do(service, headers):
+    assert call(service, headers=headers).json() == {"total": 2}
+    assert list(service.request_metrics.by_route_and_status) == [("/v9/models/{model}:measure", 200)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "code"),
+    [
+        ({"headers": {}}, 401, "unauthorized"),
+        ({"headers": {"x-key": "wrong"}}, 401, "unauthorized"),
+        ({"headers": KEY | {"host": "not a host"}}, 400, "invalid_request"),
+        ({"content": b"{"}, 400, "invalid_request"),
+        ({"path": "/v9/models/absent:measure"}, 404, "unknown_tokenizer"),
+        ({"path": "/v9/models/words:generate"}, 404, "not_found"),
+        ({"path": "/v9/models/:measure"}, 404, "not_found"),
+        ({"method": "GET"}, 405, "method_not_allowed"),
+        ({"method": "PROPFIND"}, 405, "method_not_allowed"),
+        ({"content": bytes(MIB + 1)}, 413, "limit_exceeded"),
+        ({"path": "/v9/models/faulty:measure"}, 500, "internal_error"),
+    ],
+)
+def test_every_error_has_its_shape(service, changes, status, code):
+    response = call(service, **changes)
+    assert (response.status_code, response.json()) == (status, {"failure": code})
+    assert response.headers["content-type"] == "application/json"
+    assert response.headers.get("allow") == ("POST" if status == 405 else None)
+
+
+def test_overload_has_its_shape_too(service):
+    service.admission.admit(RequestState({"headers": []}, None, None), MIB)
+    response = call(service, content=bytes(MIB // 2))
+    assert (response.status_code, response.json()) == (503, {"failure": "overloaded"})
+    assert response.headers["retry-after"] == "1"
+
+
+def test_its_key_header_opens_no_other_route(service):
+    assert call(service, "GET", "/metrics").status_code == 401
+
+
+def test_the_openapi_document_describes_it(service):
+    document = call(service, "GET", "/schema/openapi.json").json()
+    operation = document["paths"][ROUTE.path]["post"]
+    assert operation["security"] == [{"x-key": []}, {"apiKey": []}]
+    assert document["components"]["securitySchemes"]["x-key"] == {"type": "apiKey", "in": "header", "name": "x-key"}
+    assert [(each["name"], each["description"]) for each in operation["parameters"]] == [("model", "A model.")]
+    assert operation["responses"]["401"]["content"]["application/json"]["schema"]["$ref"].endswith("/Failure")

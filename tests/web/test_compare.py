@@ -1,0 +1,143 @@
+"""The Compare view, in a browser."""
+
+from decimal import Decimal
+
+from playwright.sync_api import expect
+
+from tests.web.support import boxes, card, enter, run_copied_curl, wait_for_tokens
+
+FAMILY = "👨‍👩‍👧‍👦"
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> &amp; '$(exit 1)' \"`exit 1`\" \\"
+
+
+def test_typing_shows_tokens_counts_and_bars(page):
+    enter(page, "")
+    page.keyboard.type("Hello tokenizers")
+    expect(card(page, "gpt2").locator(".token")).to_have_text(["Hello", " token", "izers"])
+    enter(page, "Hello tokenizers", "bert")
+    assert boxes(page, "gpt2") == ["Hello", " token", "izers"]
+    assert boxes(page, "bert") == ["Hello", "token", "izer", "s"]
+    expect(card(page, "gpt2").locator(".total")).to_have_text("3 tokens")
+    expect(card(page, "bert").locator(".standing")).to_have_text("1.33× the fewest")
+    widths = [card(page, name).locator(".bar span").bounding_box()["width"] for name in ("gpt2", "bert")]
+    assert round(widths[0] / widths[1], 2) == 0.75
+
+    card(page, "gpt2").locator(".token").nth(2).hover()
+    expect(page.get_by_role("tooltip").locator("td")).to_have_text(["11341", "izers", "69 7A 65 72 73"])
+    expect(card(page, "bert").locator(".pointed")).to_have_text(["izer", "s"])
+
+    page.get_by_role("radio", name="Ids").check()
+    expect(card(page, "gpt2").locator(".chip")).to_have_text(["15496", "11241", "11341"])
+    page.get_by_role("radio", name="Spelling").check()
+    expect(card(page, "bert").locator(".chip")).to_have_text(["hello", "token", "##izer", "##s"])
+
+    page.reload()
+    expect(card(page, "bert")).to_be_visible()
+
+
+def test_every_example_is_drawn_whole_beside_its_count(page, server):
+    names = ["gpt2", "roberta", "bert", "t5", "xlmr-sp", "mistral-v1", "o200k_base"]
+    enter(page, "", *names)
+    examples = page.get_by_role("group", name="Examples").get_by_role("button").all()
+    assert len(examples) == 5
+    for example in examples:
+        example.click()
+        wait_for_tokens(page)
+        text = page.input_value("#text")
+        for name, row in zip(names, server.answer("/compare", text=text, tokenizers=names)["results"], strict=True):
+            strip, total = (card(page, name).locator(part).text_content() for part in (".strip", ".total"))
+            assert strip.replace("U+200D", "\u200d") == text, name
+            assert total == f"{row['count']} tokens"
+
+
+def test_awkward_characters_make_sense(page, server):
+    enter(page, f"a b\n語{FAMILY}\u202e", "roberta", "bert")
+    assert boxes(page, "gpt2") == boxes(page, "roberta") == ["a", " b", "\n", "語", FAMILY, "U+202E"]
+    gpt2 = card(page, "gpt2")
+    expect(gpt2.locator(".space, .newline")).to_have_count(2)
+    family = gpt2.locator(".token").nth(4)
+    expect(family).to_have_attribute("data-count", str(server.answer("/count", tokenizer="gpt2", text=FAMILY)["count"]))
+    gpt2.locator(".token").nth(3).hover()
+    expect(page.get_by_role("tooltip").locator("td:last-child")).to_have_text(["E8 AA", "9E"])
+    expect(card(page, "bert").locator(".unknown")).to_have_text([FAMILY])
+    expect(card(page, "bert").locator(".standing")).to_have_text("1 unknown")
+    expect(card(page, "bert").locator("s")).to_have_text(["U+202E"])
+
+    enter(page, "one a", "t5")
+    assert boxes(page, "t5") == ["one", " ", "a"]
+
+
+def test_each_line_runs_in_its_own_direction(page):
+    enter(page, "one two\nשלום עולם", "o200k_base")
+    lefts = [box.bounding_box()["x"] for box in card(page, "o200k_base").locator(".token").all()]
+    english, hebrew = lefts[:3], lefts[3:]
+    assert len(hebrew) > 1
+    assert english == sorted(english)
+    assert hebrew == sorted(hebrew, reverse=True)
+    assert min(hebrew) > max(english)
+
+
+def test_costs_mark_estimates_and_follow_the_chosen_models(page, server):
+    enter(page, "Hello, world!")
+    page.get_by_label("output tokens").fill("5000")
+    total = Decimal(server.answer("/count", text="Hello, world!", model="gpt-4o", output_tokens=5000)["cost"]["total"])
+    rows = page.locator("#cost-rows tr")
+    expect(rows.first.locator("th, td")).to_have_text(["gpt-4o", "4", f"${total * 1000:.2f}", "×"])
+    expect(rows.filter(has_text="claude")).to_contain_text("estimate≈ 4≈ $")
+    expect(page.locator("#estimates")).to_contain_text("Estimated with o200k_base@1")
+
+    page.get_by_label("Model to add").fill("gpt-4x")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Unknown model 'gpt-4x'")
+    expect(page.locator('#models [value="gpt-4"]')).to_be_attached()
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_label("Model to add").fill("gpt-4")
+    page.keyboard.press("Enter")
+    expect(rows.last.locator("th")).to_have_text("gpt-4")
+    page.get_by_label("Remove gpt-4o").click()
+    expect(rows).to_have_count(4)
+    answer = run_copied_curl(page, "#cost-curl")
+    assert [row["model"] for row in answer["results"]] == ["gpt-5", "claude-sonnet-4-5", "gemini-2.5-flash", "gpt-4"]
+
+
+def test_text_stays_text_on_the_page_and_in_the_shell(page, server):
+    enter(page, MARKUP)
+    assert card(page, "gpt2").locator(".strip").text_content() == MARKUP
+    expect(page.locator("main img, main script")).to_have_count(0)
+    ids = run_copied_curl(page, "#compare-curl")["results"][0]["ids"]
+    assert server.answer("/decode", tokenizer="gpt2", ids=ids)["text"] == MARKUP
+
+
+def test_the_keyboard_reaches_a_token_and_its_explanation(page):
+    enter(page, "Hello tokenizers")
+    page.focus("#compare-curl")
+    for key in ("Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("tooltip")).to_contain_text("11241")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Text to explain")).to_have_value(" tokenizers")
+    expect(page.get_by_role("slider")).to_be_focused()
+    page.keyboard.press("End")
+    expect(page.locator("#caption")).to_have_text("The result is 2 tokens: 11241, 11341")
+
+
+def test_a_long_text_is_counted_whole_and_drawn_as_it_is_reached(page, server):
+    text = "東京" + (" responsibilities" * 9 + ".\n") * 900 + "Finally"
+    assert len(text.encode()) > 128 * 1024  # More than Linux takes as one argument.
+    enter(page, text)
+    count = server.answer("/count", tokenizer="gpt2", text=text)["count"]
+    gpt2 = card(page, "gpt2")
+    assert gpt2.locator(".total").text_content() == f"{count:,} tokens"
+    assert run_copied_curl(page, "#compare-curl")["results"][0]["count"] == count
+
+    drawn = gpt2.locator(".token").count()
+    assert drawn < count / 5
+    gpt2.locator(".strip").evaluate("strip => strip.scrollTop = strip.scrollHeight")
+    gpt2.locator(".token").nth(drawn).wait_for(state="attached")
+    gpt2.locator(".strip").press("End")
+    assert page.text_content("#tooltip p") == f"Token {count:,}"
+    assert page.text_content(".strip") == text
+
+    page.locator("#text").press("!")
+    wait_for_tokens(page)
+    assert page.text_content(".strip") == text + "!"
