@@ -54,6 +54,19 @@ def test_invalid_plain_text(server, query, charset, detail):
     assert_problem(response, 400, "invalid_request", detail)
 
 
+@pytest.mark.parametrize(
+    ("charset", "body", "detail"),
+    [
+        ("iso-2022-jp-2", b"\x1b.J\x1bNA", "not ISO2022.JP.2"),
+        ("utf-8", b"\xef\xbb\xbfab\xffcd", "not UTF-8 at byte 5"),
+        ("utf-8", b"\xff\xfea\x00b", "not UTF-16-LE at byte 4"),
+    ],
+)
+def test_text_that_is_not_in_its_charset(server, charset, body, detail):
+    response = server.client.post("/count", content=body, headers={"content-type": f"text/plain; charset={charset}"})
+    assert_problem(response, 400, "invalid_request", detail)
+
+
 @pytest.mark.parametrize("bad_id", [-1, 100256, 100277, 2**32, 2**70])
 def test_an_unknown_id(server, bad_id):
     assert_problem(server.post("/decode", tokenizer="cl100k_base", ids=[1, bad_id]), 400, "unknown_id", str(bad_id))

@@ -181,3 +181,9 @@ def test_request_ids_are_kept_if_safe_and_made_otherwise(server):
 def test_other_origins_are_not_allowed_by_default(server):
     response = server.client.get("/tokenizers", headers={"origin": "https://app.example"})
     assert "access-control-allow-origin" not in response.headers
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_json_is_decoded_by_its_byte_order_mark(server, charset):
+    body = '\ufeff{"text": "Hello", "tokenizer": "gpt2"}'.encode(charset)
+    assert server.client.post("/encode", content=body).json()["ids"] == [15496]

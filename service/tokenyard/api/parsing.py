@@ -1,6 +1,5 @@
 """A request struct from a JSON body, a plain-text body or a query string."""
 
-import codecs
 import gc
 import re
 from typing import Any
@@ -9,11 +8,13 @@ from urllib.parse import parse_qs
 import msgspec
 from msgspec import inspect
 
-from tokenyard.api.charsets import decode_text
+from tokenyard import charsets
 from tokenyard.api.validation import alternatives, describe_validation_error
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.requests import Request
+from tokenyard.store import quoted
 
+_CHARSET = re.compile(rb"""charset\s*=\s*["']?([^"';\s]+)""", re.IGNORECASE)
 _LONE_SURROGATE = re.compile(
     rb"""\\u[dD] (?: [89abAB][0-9a-fA-F]{2} (?!\\u[dD][c-fC-F])
                    | (?<!\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD]) [c-fC-F][0-9a-fA-F]{2} )""",
@@ -33,7 +34,7 @@ class RequestParser:
 
     def from_body(self, body: bytes, content_type: bytes, query: bytes) -> Request:
         if content_type[:10].lower() == b"text/plain" and self.takes_plain_text:
-            return self.from_query(query, text=decode_text(body, content_type))
+            return self.from_query(query, text=_decode_text(body, content_type))
         if query:
             self._refuse_fields_in(query)
         gc.disable()  # Over a million small lists, collections take far longer than the parsing.
@@ -57,8 +58,8 @@ class RequestParser:
         """Accepts a byte-order mark and lone surrogates, which msgspec does not, or says what else is wrong."""
         if not body or body.isspace():
             raise InvalidRequestError(f"The body is empty. {self._how_to_send()}")
-        if body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            body = decode_text(body, b"").encode()
+        if charsets.marked_charset(body):
+            body = _decode_text(body, b"").encode()
         try:
             body.decode()
             return self._decode(_replace_lone_surrogates(body))
@@ -94,6 +95,31 @@ class RequestParser:
             except (msgspec.DecodeError, RecursionError):
                 raise InvalidRequestError(f"`{name}` in the URL must be a JSON object.") from None
         return values[0]
+
+
+def _decode_text(body: bytes, content_type: bytes) -> str:
+    charset = charsets.marked_charset(body) or _declared_charset(content_type)
+    try:
+        return charsets.decode(body, charset)
+    except charsets.NotTextError as error:
+        fault = str(error)
+        if isinstance(cause := error.__context__, UnicodeDecodeError):
+            offset = len(body) - len(cause.object) + cause.start
+            fault = f"is not {charset.replace('_', '-').upper()} at byte {offset}"
+        raise InvalidRequestError(
+            f"The body {fault}. Name its charset, as in `Content-Type: text/plain; charset=windows-1252`."
+        ) from None
+
+
+def _declared_charset(content_type: bytes) -> str:
+    declared = _CHARSET.search(content_type)
+    if not declared:
+        return "utf-8"
+    label = declared[1].decode("latin-1")
+    try:
+        return charsets.charset_named(label)
+    except charsets.UnknownCharsetError:
+        raise InvalidRequestError(f"Unknown charset {quoted(label)}. Send the text as UTF-8.") from None
 
 
 def _parse_query(query: bytes) -> dict[str, list[str]]:

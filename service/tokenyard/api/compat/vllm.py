@@ -7,7 +7,7 @@ from msgspec import Meta, Raw, Struct
 
 from tokenyard.api.problems import Problem
 from tokenyard.api.route import Dialect, Route
-from tokenyard.costs import Message, render_chat
+from tokenyard.chat import Message, render_chat
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.count import given_chat
