@@ -9,17 +9,17 @@ from functools import lru_cache
 
 from loadtests.corpus import KINDS, read_documents
 from tests.support.engines import real_spec
-from tokenyard.kernel.scanners import Shape
-from tokenyard.tokenizer import Tokenizer, cuts
+from tokenyard.kernel.stages.patterns import PatternFamily
+from tokenyard.tokenizer import Tokenizer, segmenters
 
 SIZES_MB = (0, 0.25, 1, 4, 16, 64)
 ENTRIES_PER_MB = 22_528  # Two 32-byte entries a set, in the 11/16 of the cache that is neither ring nor front table.
 
 
 def true_lru_hit_rate(documents: list[str], entries: int) -> float:
-    remember, cutter = lru_cache(entries)(len), cuts.for_pattern(Shape.O200K, False)
+    remember, segmenter = lru_cache(entries)(len), segmenters.for_pattern(PatternFamily.O200K, False)
     for text in documents:
-        list(map(remember, cutter.chunks(text)))
+        list(map(remember, segmenter.segments(text)))
     return remember.cache_info().hits / sum(remember.cache_info()[:2])
 
 

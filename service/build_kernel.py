@@ -1,4 +1,4 @@
-"""The build hook that compiles every `kernel/*.pyx`, beside its source, and puts the results in the wheel."""
+"""The build hook that compiles every `.pyx` under `kernel/`, beside its source, and puts the results in the wheel."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "autotestdict": False,
 }
 # Unigram scores must round as the oracles' do, so no fused multiply-add. CFLAGS and CXXFLAGS add to these.
 FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off"]
@@ -26,7 +27,9 @@ class KernelHook(BuildHookInterface):
         if sys.byteorder != "little":
             raise RuntimeError("Tokenyard's kernel needs a little-endian processor.")
         jobs = os.cpu_count() or 1
-        kernel = Extension("*", [f"{KERNEL}/*.pyx"], include_dirs=[KERNEL], language="c++", extra_compile_args=FLAGS)
+        remove_stale_modules()
+        sources, headers = [f"{KERNEL}/**/*.pyx"], [f"{KERNEL}/core"]
+        kernel = Extension("*", sources, include_dirs=headers, language="c++", extra_compile_args=FLAGS)
         modules = cythonize(kernel, build_dir="build", include_path=["service"], compiler_directives=DIRECTIVES)
         distribution = Distribution({"ext_modules": modules, "package_dir": {"": "service"}})
         command = distribution.get_command_obj("build_ext")
@@ -37,4 +40,12 @@ class KernelHook(BuildHookInterface):
         if version != "editable":
             for module in modules:
                 path = Path(command.get_ext_fullpath(module.name)).resolve()
-                build_data["force_include"][str(path)] = f"tokenyard/kernel/{path.name}"
+                build_data["force_include"][str(path)] = "/".join([*module.name.split(".")[:-1], path.name])
+
+
+def remove_stale_modules() -> None:
+    """Git ignores compiled modules, so one whose source has moved would stay in a checkout and still be imported."""
+    for suffix in ("so", "pyd"):
+        for compiled in Path(KERNEL).rglob(f"*.{suffix}"):
+            if not compiled.with_name(compiled.name.partition(".")[0] + ".pyx").exists():
+                compiled.unlink()

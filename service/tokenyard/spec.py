@@ -188,7 +188,9 @@ Decoder = ByteLevel | Metaspace | Replace | WordPieceDecoder | BPEDecoder | Byte
 # Models
 
 
-class Model(Struct, frozen=True, kw_only=True):
+class ModelSpec(Struct, frozen=True, kw_only=True):
+    """What `tokenizer.json` calls the model: the algorithm that turns a word into tokens, and its vocabulary."""
+
     tokens: Sequence[bytes]
     """Each id's text as UTF-8, or its raw bytes in a byte-level model. Empty where the ids have a gap."""
     unknown_id: int | None = None
@@ -197,23 +199,23 @@ class Model(Struct, frozen=True, kw_only=True):
     """Ids that never match text, such as SentencePiece's control and byte pieces."""
 
 
-class WordLevel(Model, frozen=True, kw_only=True):
+class WordLevel(ModelSpec, frozen=True, kw_only=True):
     pass
 
 
-class WordPiece(Model, frozen=True, kw_only=True):
+class WordPiece(ModelSpec, frozen=True, kw_only=True):
     prefix: str = "##"
     max_word_chars: int = 100
 
 
-class Unigram(Model, frozen=True, kw_only=True):
+class Unigram(ModelSpec, frozen=True, kw_only=True):
     scores: Sequence[float]
     byte_fallback: bool = False
     unknown_score: float | None = None  # None: the lowest score, less 10.
     float32: bool = False  # `sentencepiece` adds scores in float32, `tokenizers` in float64.
 
 
-class Bpe(Model, frozen=True, kw_only=True):
+class Bpe(ModelSpec, frozen=True, kw_only=True):
     merges: Sequence[tuple[int, int]] | None = None
     """Pairs of ids, the first to merge first. With None, any two tokens that spell a third merge, by its rank."""
     ranks: Sequence[int] | None = None  # Each token's rank when `merges` is None; by default its id.

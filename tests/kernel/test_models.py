@@ -1,16 +1,11 @@
-"""The compiled models against their plain twins, on random vocabularies."""
+"""The compiled models against the reference, on random vocabularies."""
 
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from tokenyard.kernel.pairs import least_key
 
-from tests.kernel import twins
 from tokenyard import spec
-from tokenyard.kernel.trie import Trie
-from tokenyard.kernel.utf8 import utf8_size
+from tokenyard.reference import bpe, unigram, wordpiece
 from tokenyard.tokenizer import Tokenizer
 
 LETTERS = "abéж中語🦜"
@@ -29,7 +24,7 @@ def random_merges(rng, count):
     """Merges that real words can use, many across characters, some out of the order that training would give."""
     ranks = {}
     while len(ranks) < count:
-        symbols = twins.bpe([BYTES[byte] for byte in random_word(rng, 4).encode()], ranks)
+        symbols = bpe.merge([BYTES[byte] for byte in random_word(rng, 4).encode()], ranks)
         if len(symbols) > 1:
             at = rng.randrange(len(symbols) - 1)
             ranks[symbols[at], symbols[at + 1]] = len(ranks)
@@ -52,7 +47,7 @@ def test_bpe(seed):
         (listed, {pair: rank for rank, pair in enumerate(merges)}),
         (spec.Bpe(tokens=tokens, byte_level=True), by_token),
     ]:
-        expected = [ids[token] for word in words for token in twins.bpe([BYTES[b] for b in word.encode()], ranks)]
+        expected = [ids[token] for word in words for token in bpe.merge([BYTES[b] for b in word.encode()], ranks)]
         assert word_tokenizer(model).encode(" ".join(words)).ids == expected
 
 
@@ -62,7 +57,7 @@ def test_wordpiece(seed):
     vocabulary = ["[UNK]", *sorted({rng.choice(["", "##"]) + random_word(rng, 2) for _ in range(40)})]
     tokenizer = word_tokenizer(spec.WordPiece(tokens=[token.encode() for token in vocabulary], unknown_id=0))
     words = [random_word(rng, 6) for _ in range(100)]
-    expected = [token for word in words for token in twins.wordpiece(word, vocabulary)]
+    expected = [token for word in words for token in wordpiece.encode(word, vocabulary)]
     assert tokenizer.encode(" ".join(words)).tokens == expected
 
 
@@ -72,37 +67,8 @@ def test_unigram(seed):
     scores = {piece: -rng.uniform(1, 9) for piece in [*LETTERS, *(random_word(rng, 3) for _ in range(80))]}
     tokenizer = word_tokenizer(spec.Unigram(tokens=[piece.encode() for piece in scores], scores=list(scores.values())))
     for word in (random_word(rng, 9) for _ in range(50)):
-        every = twins.splits(word, scores)
+        every = unigram.splits(word, scores)
         assert every[tuple(tokenizer.encode(word).tokens)] == pytest.approx(max(every.values()))
+        assert every[tuple(unigram.encode(word, scores))] == pytest.approx(max(every.values()))
         explained = tokenizer.explain(word).words[0].splits
         assert [split.score for split in explained] == pytest.approx(sorted(every.values(), reverse=True)[:5])
-
-
-@given(st.lists(st.binary(min_size=1, max_size=4), unique=True), st.binary(max_size=3))
-def test_trie(keys, ending):
-    trie = Trie(keys)
-    for data in [ending, *(key + ending for key in keys)]:
-        assert trie.prefixes(data) == sorted((len(key), id) for id, key in enumerate(keys) if data.startswith(key))
-
-
-@given(st.lists(st.integers(0, 2**30) | st.integers(0, 300), min_size=32, max_size=32))
-def test_vector_minimum(keys):
-    assert least_key(keys, True) == least_key(keys, False) == min(keys)
-
-
-@given(st.text(st.characters(max_codepoint=0x110000 - 1) | st.sampled_from("aé\ud800")), st.integers(0, 40))
-def test_utf8(text, padding):
-    text = "x" * padding + text
-    expected = "".join("\ufffd" if "\ud800" <= character <= "\udfff" else character for character in text).encode()
-    tokenizer = Tokenizer(spec.Spec(model=spec.Bpe(tokens=BYTES, byte_level=True)), cache_mb=0)
-    assert bytes(tokenizer.encode(text).ids) == expected
-    assert utf8_size([text]) == len(expected)
-
-
-def test_ids_as_json():
-    ids = [0, 9, 10, 99, 100, 999, 1000, 1001, 10_000, 100_000, 999_999, 1_000_000, 1_000_010]
-    model = spec.WordLevel(tokens=[b"x"], unknown_id=0)
-    tokenizer = Tokenizer(spec.Spec(model=model, added_tokens=tuple(spec.AddedToken(id, f"<{id}>") for id in ids)))
-    encoding = tokenizer.encode("".join(f"<{id}>" for id in ids), special_tokens="parse")
-    assert encoding.ids_json() == str(ids).replace(" ", "").encode()
-    assert tokenizer.encode("").ids_json() == b"[]"

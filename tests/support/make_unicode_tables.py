@@ -18,7 +18,7 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 EVERYTHING = "".join(CHARACTERS)
 TARGET = Path(__file__).parents[2] / "service/tokenyard/tokenizer/unicode.json"
-# In the order of `Role` in kernel/graphemes.pxd. Where two overlap, the later wins.
+# In the order of `GraphemeRole` in kernel/stages/graphemes.pxd. Where two overlap, the later wins.
 GRAPHEME_ROLES = {
     "control": r"[\p{GCB=Control}\r\n]",
     "prepend": r"\p{GCB=Prepend}",

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from tests.kernel import twins
 from tests.support.engines import real_spec, real_tokenizer
 from tests.support.texts import documents
 from tokenyard.errors import InvalidRequestError
+from tokenyard.reference.unigram import split_probabilities
 from tokenyard.tokenizer import Sample
 
 DRAWS = 20_000
@@ -16,7 +16,7 @@ DRAWS = 20_000
 def test_unigram_draws_follow_the_models_probabilities(name, alpha):
     model, tokenizer = real_spec(name).model, real_tokenizer(name)
     scores = dict(zip((token.decode() for token in model.tokens), model.scores, strict=True))
-    expected = {split: DRAWS * chance for split, chance in twins.split_probabilities("▁stone", scores, alpha).items()}
+    expected = {split: DRAWS * chance for split, chance in split_probabilities("▁stone", scores, alpha).items()}
     drawn = Counter(
         tuple(tokenizer.encode("stone", add_special_tokens=False, sample=Sample(alpha=alpha, seed=seed)).tokens)
         for seed in range(DRAWS)

@@ -1,1 +1,1 @@
-"""The compiled loops: whatever runs per byte or per pair. One job a module."""
+"""The compiled loops: whatever runs once per byte or per pair. `tokenyard.reference` has the plain versions."""

@@ -1,6 +1,6 @@
 """Turns a `Spec` into a tokenizer: added tokens, normalize, split, model, wrap; and back."""
 
-from tokenyard.kernel.utf8 import utf8_size
+from tokenyard.kernel.core.utf8 import utf8_size
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation
 from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer

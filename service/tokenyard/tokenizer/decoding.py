@@ -13,9 +13,9 @@ from typing import cast
 
 from tokenyard import spec
 from tokenyard.formats.spelling import BYTE_PIECES
-from tokenyard.kernel.ids import Ids
-from tokenyard.kernel.joiner import Joiner, Role
-from tokenyard.kernel.vocabulary import Vocabulary
+from tokenyard.kernel.core.ids import Ids
+from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.kernel.engine.decoder import ByteDecoder, IdRole
 from tokenyard.tokenizer.decoder_steps import BYTE_TOKENS, byte_level_bytes, chained
 from tokenyard.tokenizer.encoding import Encoding
 from tokenyard.tokenizer.tokens import Tokens
@@ -26,18 +26,18 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 class Decoder(ABC):
     def __init__(self, tokens: Tokens, surfaces: Iterable[bytes], skippable: Iterable[int]) -> None:
-        roles = bytearray([Role.GAP, Role.ORDINARY][bool(token)] for token in tokens.stored())
-        for ids, role in ((tokens.added, Role.ORDINARY), (skippable, Role.SPECIAL)):
+        roles = bytearray([IdRole.GAP, IdRole.ORDINARY][bool(token)] for token in tokens.stored())
+        for ids, role in ((tokens.added, IdRole.ORDINARY), (skippable, IdRole.SPECIAL)):
             for id in ids:
                 roles[id] = role
-        self._tokens, self._joiner = tokens, Joiner(Vocabulary(surfaces), bytes(roles))
+        self._tokens, self._byte_decoder = tokens, ByteDecoder(Vocabulary(surfaces), bytes(roles))
 
     def select(self, ids: Sequence[int] | Encoding, skip_special: bool) -> Ids:
         if isinstance(ids, Encoding):
             if ids._tokens is self._tokens and not skip_special:
                 return ids._ids  # Ours, so there is nothing to check, and no need for a list.
             ids = ids.ids
-        return self._joiner.select(ids if isinstance(ids, list) else list(map(operator.index, ids)), skip_special)
+        return self._byte_decoder.select(ids if isinstance(ids, list) else list(map(operator.index, ids)), skip_special)
 
     @abstractmethod
     def to_bytes(self, ids: Ids) -> bytes: ...
@@ -68,7 +68,7 @@ def _skippable(special: set[int], tokens: Tokens, added_spellings: Mapping[int, 
 
 class _Bytes(Decoder):
     def to_bytes(self, ids: Ids) -> bytes:
-        return self._joiner.join(ids, 0, len(ids))
+        return self._byte_decoder.join(ids, 0, len(ids))
 
     def to_text(self, ids: Ids) -> str:
         return self.to_bytes(ids).decode(errors="replace")
@@ -90,11 +90,11 @@ class _SentencePiece(Decoder):
     def to_bytes(self, ids: Ids) -> bytes:
         """Without the space that encoding put before the text."""
         if self._strip_leading == "none":
-            return self._joiner.join(ids, 0, len(ids))
+            return self._byte_decoder.join(ids, 0, len(ids))
         for start in range(len(ids)):
             piece = self._tokens.spelling(ids[start]) or ""
             if piece != spec.SPACE_MARK or self._strip_leading == "one":
-                return self._joiner.join(ids, start, len(ids))[piece.startswith(spec.SPACE_MARK) :]
+                return self._byte_decoder.join(ids, start, len(ids))[piece.startswith(spec.SPACE_MARK) :]
         return b""
 
     def to_text(self, ids: Ids) -> str:
@@ -144,7 +144,7 @@ class _Chain(Decoder):
     def _join(self, ids: Ids) -> bytes:
         count = len(ids)
         ends = self._surfaces([self._spelling(ids[index]) for index in sorted({0, count - 1})] if count else [])
-        return self._joiner.join(ids, 1, count - 1).join(ends) if count > 2 else b"".join(ends)
+        return self._byte_decoder.join(ids, 1, count - 1).join(ends) if count > 2 else b"".join(ends)
 
     def to_bytes(self, ids: Ids) -> bytes:
         if not self._is_separable:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from tokenyard.kernel.ids import Ids
+from tokenyard.kernel.core.ids import Ids
 from tokenyard.tokenizer.tokens import Tokens
 
 SpecialTokens = Literal["text", "parse", "reject"]

@@ -6,10 +6,10 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from tokenyard.kernel.bpe import Bpe
-from tokenyard.kernel.model import Model
-from tokenyard.kernel.unigram import Unigram
-from tokenyard.kernel.wordpiece import WordPiece
+from tokenyard.kernel.models.base import TokenizerModel
+from tokenyard.kernel.models.bpe.bpe import Bpe
+from tokenyard.kernel.models.unigram import Unigram
+from tokenyard.kernel.models.wordpiece import WordPiece
 from tokenyard.tokenizer.tokens import Tokens
 
 BEST_SPLITS = 5
@@ -60,7 +60,7 @@ class Explanation(Struct):
     tokens: list[str]
 
 
-def explain_word(model: Model, tokens: Tokens, word: bytes, ids: list[int], banned: set[int]) -> Word:
+def explain_word(model: TokenizerModel, tokens: Tokens, word: bytes, ids: list[int], banned: set[int]) -> Word:
     """`ids` are what encoding gave for this word; `banned` are those that the text may not spell."""
     explained = Word(word.decode(), ids, _names(tokens, ids))
     if isinstance(model, Bpe):

@@ -5,13 +5,13 @@ from functools import cache
 from typing import Literal, assert_never
 
 from tokenyard import spec
-from tokenyard.kernel import charsmap, rewriters
-from tokenyard.kernel.normal_forms import NormalForm
-from tokenyard.kernel.text import Stage
+from tokenyard.kernel.stages import charsmap, normalize
+from tokenyard.kernel.stages.normal_forms import NormalForm
+from tokenyard.kernel.stages.text import Stage
 from tokenyard.tokenizer import unicode
-from tokenyard.tokenizer.regexes import finder_for
+from tokenyard.tokenizer.regexes import matcher_for
 
-Rule = tuple[int, int, str | None]
+Replacement = tuple[int, int, str | None]
 
 
 def normalizer_stages(step: spec.Normalizer | spec.SentencePieceNormalizer, origins_matter: bool) -> list[Stage]:
@@ -20,38 +20,38 @@ def normalizer_stages(step: spec.Normalizer | spec.SentencePieceNormalizer, orig
         case spec.NFC() | spec.NFD() | spec.NFKC() | spec.NFKD():
             return [_normal_form(type(step).__name__)]
         case spec.Lowercase():
-            return [rewriters.CharMap(_lowercase())]
+            return [normalize.CharMap(_lowercase())]
         case spec.StripAccents():
-            return [rewriters.CharMap(_becoming("", unicode.ranges("accent")))]
+            return [normalize.CharMap(_becoming("", unicode.ranges("accent")))]
         case spec.Strip():
-            return [rewriters.Strip(unicode.members("white"), step.strip_left, step.strip_right)]
+            return [normalize.Strip(unicode.members("white"), step.strip_left, step.strip_right)]
         case spec.Replace():
-            return [rewriters.Replace(finder_for(step.pattern), step.content, origins_matter)]
+            return [normalize.Replace(matcher_for(step.pattern), step.content, origins_matter)]
         case spec.Prepend():
-            return [rewriters.Prefix(step.prepend)]
+            return [normalize.Prefix(step.prepend)]
         case spec.BertNormalizer():
             return list(_bert(step))
         case spec.Precompiled():
             return [charsmap.ByGrapheme(step.precompiled_charsmap, unicode.grapheme_roles(), origins_matter)]
         case spec.SentencePieceNormalizer():
-            squeezes = step.remove_extra_whitespaces
-            return [charsmap.SentencePiece(step.charsmap, step.protected, step.add_dummy_prefix, squeezes)]
+            collapses_spaces = step.remove_extra_whitespaces
+            return [charsmap.SentencePiece(step.charsmap, step.protected, step.add_dummy_prefix, collapses_spaces)]
         case _:
             assert_never(step)
 
 
-def _becoming(replacement: str | None, ranges: list[unicode.Range]) -> list[Rule]:
+def _becoming(replacement: str | None, ranges: list[unicode.Range]) -> list[Replacement]:
     return [(first, last, replacement) for first, last in ranges]
 
 
-def _lowercase() -> list[Rule]:
+def _lowercase() -> list[Replacement]:
     return [(ord(upper), ord(upper), lower) for upper, lower in unicode.lowercase().items()]
 
 
 @cache
 def _bert(options: spec.BertNormalizer) -> tuple[Stage, ...]:
     strips_accents = options.lowercase if options.strip_accents is None else options.strip_accents
-    before: list[Rule] = []
+    before: list[Replacement] = []
     if options.clean_text:
         before += _becoming(" ", unicode.ranges_of(set(unicode.characters("white")) - {" "}))
         before += _becoming("", unicode.ranges("bert_control"))
@@ -59,9 +59,9 @@ def _bert(options: spec.BertNormalizer) -> tuple[Stage, ...]:
         before += _becoming(None, unicode.BERT_IDEOGRAPHS)
     after = _lowercase() if options.lowercase else []
     if not strips_accents:
-        return (rewriters.CharMap(before + after),)
+        return (normalize.CharMap(before + after),)
     after += _becoming("", unicode.ranges("bert_accent"))
-    return rewriters.CharMap(before), _normal_form("NFD"), rewriters.CharMap(after)
+    return normalize.CharMap(before), _normal_form("NFD"), normalize.CharMap(after)
 
 
 @cache

@@ -1,25 +1,25 @@
-"""Lays a tokenizer's stages out around the cache. Those behind it run only on the chunks that it misses."""
+"""Decides which of a tokenizer's stages run on the whole text, and which only on segments that the cache lacks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tokenyard import spec
-from tokenyard.kernel.cutter import Cutter
-from tokenyard.kernel.splitters import AddedTokens
-from tokenyard.kernel.text import Stage, Stages
-from tokenyard.kernel.vocabulary import Vocabulary
-from tokenyard.tokenizer import cuts, unicode
+from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.kernel.engine.segmenter import Segmenter
+from tokenyard.kernel.stages.splitters import AddedTokens
+from tokenyard.kernel.stages.text import Stage, Stages
+from tokenyard.tokenizer import segmenters, unicode
 from tokenyard.tokenizer.normalizers import normalizer_stages
 from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps
 
 
 @dataclass
 class Plan:
-    outer: list[Stage]
-    cutter: Cutter | None
-    inner: list[Stage]
-    needs_origins: bool
-    cuts_words: bool = False  # The model was meant to see whole texts, and sees chunks.
+    text_stages: list[Stage]  # These run on the whole text, before the cache.
+    segmenter: Segmenter | None
+    segment_stages: list[Stage]  # These run on each segment that the cache lacks.
+    needs_origins: bool  # Some stage must know which word is the text's first.
+    model_sees_segments: bool = False  # The original library gives the model whole texts, and we give it segments.
 
 
 class Pipeline:
@@ -58,21 +58,23 @@ class Pipeline:
         late_first = self._marks_first and any(isinstance(step, spec.Metaspace) for step in steps[1:])
         needs_origins = late_first or (self._marks_first and bool(self._normalizers))
 
-        def cut_at(index: int, cutter: Cutter | None, cuts_words: bool = False) -> Plan:
-            return Plan(stages[:index], cutter, stages[index:], needs_origins, cuts_words and cutter is not None)
+        def cache_at(index: int, segmenter: Segmenter | None, model_sees_segments: bool = False) -> Plan:
+            return Plan(
+                stages[:index], segmenter, stages[index:], needs_origins, model_sees_segments and segmenter is not None
+            )
 
         match tokenizer.normalizers, steps:
             case (spec.BertNormalizer() as options,), (spec.BertPreTokenizer(),) if not self._added_normalized:
-                return cut_at(len(self._added_raw), cuts.before_bert_normalizer(options))
+                return cache_at(len(self._added_raw), segmenters.before_bert_normalizer(options))
             case _, (spec.Metaspace(split=False, replacement=mark),):
-                return cut_at(len(stages) - 1, cuts.for_vocabulary(tokenizer.model, vocabulary, mark), True)
+                return cache_at(len(stages) - 1, segmenters.for_vocabulary(tokenizer.model, vocabulary, mark), True)
             case _, ():
-                return cut_at(len(stages), cuts.for_vocabulary(tokenizer.model, vocabulary, None), True)
+                return cache_at(len(stages), segmenters.for_vocabulary(tokenizer.model, vocabulary, None), True)
         for index, step in enumerate(self._steps, len(self.normalizing)):
-            if step.cutter and not late_first:
-                return cut_at(index, step.cutter())
-        return cut_at(len(stages), None)
+            if step.segmenter and not late_first:
+                return cache_at(index, step.segmenter())
+        return cache_at(len(stages), None)
 
 
 def normalized(stages: Stages, text: str, parse_specials: bool = False) -> str:
-    return b"".join(piece for piece, _ in stages.pieces(text, parse_specials)).decode()
+    return b"".join(part for part, _ in stages.parts(text, parse_specials)).decode()

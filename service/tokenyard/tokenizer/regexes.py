@@ -1,4 +1,4 @@
-"""Patterns that have no compiled scanner run through `regex`, reworded to mean what they meant to their library."""
+"""Patterns that have no compiled matcher run through `regex`, reworded to mean what they meant to their library."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 import regex
 
 from tokenyard.errors import ArtifactError, LimitError, UnsupportedError
-from tokenyard.kernel.finders import Callback, Finder, Literal
+from tokenyard.kernel.stages.matchers import Callback, Literal, Matcher
 from tokenyard.spec import Pattern
 from tokenyard.tokenizer import unicode
 
@@ -28,7 +28,7 @@ _TIKTOKEN_OUTSIDE = {"$": r"\Z", r"\z": r"\Z"}
 _NEVER_ASSIGNED = "\U0010fffe"
 
 
-def finder_for(pattern: Pattern) -> Finder:
+def matcher_for(pattern: Pattern) -> Matcher:
     return Literal(pattern.string) if pattern.string else Callback(Regex(pattern.regex or "").spans)
 
 

@@ -9,15 +9,16 @@ from msgspec import Struct
 from tokenyard import spec
 from tokenyard.errors import ArtifactError, InvalidRequestError, SpecialTokenError
 from tokenyard.formats.spelling import BYTE_PIECES
-from tokenyard.kernel.bpe import Bpe
-from tokenyard.kernel.cache import WordCache
-from tokenyard.kernel.chunks import ChunkEncoder
-from tokenyard.kernel.encoder import Encoder
-from tokenyard.kernel.model import Model, WordLevel
-from tokenyard.kernel.text import Stages
-from tokenyard.kernel.unigram import Unigram
-from tokenyard.kernel.vocabulary import Vocabulary
-from tokenyard.kernel.wordpiece import WordPiece
+from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.kernel.engine.cache import SegmentCache
+from tokenyard.kernel.engine.encoder import Encoder
+from tokenyard.kernel.engine.uncached import UncachedEncoder
+from tokenyard.kernel.models.base import TokenizerModel
+from tokenyard.kernel.models.bpe.bpe import Bpe
+from tokenyard.kernel.models.unigram import Unigram
+from tokenyard.kernel.models.word_level import WordLevel
+from tokenyard.kernel.models.wordpiece import WordPiece
+from tokenyard.kernel.stages.text import Stages
 from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.decoding import make_decoder
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
@@ -57,14 +58,16 @@ class Tokenizer:
         pipeline = Pipeline(tokenizer)
         plan = pipeline.plan(tokenizer, self._tokens.vocabulary)
         self._normalizing = Stages(pipeline.normalizing)
-        self._model = _build_model(tokenizer.model, self._tokens.vocabulary, plan.cuts_words)
-        self._cache = WordCache(max(int(cache_mb * 2**20), 0))
+        self._model = _build_model(tokenizer.model, self._tokens.vocabulary, plan.model_sees_segments)
+        self._cache = SegmentCache(max(int(cache_mb * 2**20), 0))
         self._control_ids = set(self.special_tokens.values()) - {self.unknown_id}
         is_control = bytearray(self.vocab_size)
         for id in self._control_ids:
             is_control[id] = True
-        chunks = ChunkEncoder(plan.inner, self._model, bytes(is_control), self.wrapping, unicode.members("white"))
-        self._encoder = Encoder(plan, self._cache, chunks, self.wrapping)
+        uncached = UncachedEncoder(
+            plan.segment_stages, self._model, bytes(is_control), self.wrapping, unicode.members("white")
+        )
+        self._encoder = Encoder(plan, self._cache, uncached, self.wrapping)
         self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
 
     def count(self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text") -> int:
@@ -148,7 +151,7 @@ class Tokenizer:
         return value, secrets.randbits(64) if sample.seed is None else sample.seed % 2**64
 
 
-def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, cuts_words: bool) -> Model:
+def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, model_sees_segments: bool) -> TokenizerModel:
     if isinstance(model, spec.WordLevel):
         return WordLevel(vocabulary, model.unknown_id)
     if isinstance(model, spec.WordPiece):
@@ -156,5 +159,5 @@ def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, cuts_words: bool)
     listed = enumerate(model.tokens) if model.byte_fallback else ()
     byte_ids = {BYTE_PIECES[token]: id for id, token in listed if token in BYTE_PIECES}
     if isinstance(model, spec.Unigram):
-        return Unigram(model, byte_ids, carries_total=cuts_words or model.float32)
+        return Unigram(model, byte_ids, carries_total=model_sees_segments or model.float32)
     return Bpe(model, vocabulary, byte_ids)

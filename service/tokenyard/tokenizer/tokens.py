@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tokenyard import spec
 from tokenyard.formats.spelling import BYTE_PIECES, spell, unspell
-from tokenyard.kernel.vocabulary import Vocabulary
+from tokenyard.kernel.core.vocabulary import Vocabulary
 
 
 class Tokens:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
-from tokenyard.kernel.chars import CharTable
-from tokenyard.kernel.scanners import Kind
+from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.stages.patterns import Kind
 
 Range = tuple[int, int]
 

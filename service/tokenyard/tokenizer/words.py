@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tokenyard import spec
-from tokenyard.kernel.counter import Counter
+from tokenyard.kernel.train.word_counter import WordCounts
 from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.plan import Pipeline
 
@@ -13,7 +13,7 @@ def count_words(text: str) -> int:
     return unicode.members("white").count_runs(text)
 
 
-class WordCounter(Counter):
+class WordCounter(WordCounts):
     """A corpus's distinct words, made by the stages that will serve the trained tokenizer."""
 
     def __init__(

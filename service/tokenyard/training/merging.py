@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from tokenyard.kernel.merge_learner import MergeLearner
+from tokenyard.kernel.train.merge_learner import MergeLearner
 from tokenyard.spec import MAX_VOCAB_SIZE
 from tokenyard.training.options import Options
 from tokenyard.training.progress import Progress

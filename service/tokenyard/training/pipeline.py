@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from tokenyard.errors import TrainingError
-from tokenyard.kernel.counter import Counter
+from tokenyard.kernel.train.word_counter import WordCounts
 from tokenyard.spec import SPACE_MARK, Algorithm
 from tokenyard.training import bpe, byte_bpe, sentencepiece_bpe, unigram, word, wordpiece
 from tokenyard.training.options import Options
@@ -15,7 +15,7 @@ from tokenyard.training.vocabulary import Trained, Words
 
 
 class Trainer(Protocol):
-    def word_counter(self, options: Options) -> Counter: ...
+    def word_counter(self, options: Options) -> WordCounts: ...
     def train(self, words: Words, options: Options, progress: Progress) -> Trained: ...
 
 
@@ -45,14 +45,14 @@ class Training:
         return self._trainer.train(self._words, self._options, self._progress)
 
     def report(self, trained: Trained) -> Report:
-        """Measures a twin of `trained` that never saw the held-out text, so that the tokenizer itself loses none."""
+        """Measures a stand-in that is trained without the held-out text, so that `trained` can learn from all of it."""
         held_out = self._count(self._held_out.passages)
         rest = {word: left for word, count in self._words.items() if (left := count - held_out.get(word, 0))}
         if held_out and rest:
             # What is left may be too little for the options, such as for `--min-count`.
             with suppress(TrainingError):
-                twin = self._trainer.train(rest, self._options, self._twin_progress)
-                return measure(twin, self._held_out.passages, held_out=True)
+                stand_in = self._trainer.train(rest, self._options, self._stand_in_progress)
+                return measure(stand_in, self._held_out.passages, held_out=True)
         return measure(trained, self._any_text.passages, held_out=False)
 
     def _count(self, passages: Iterable[str]) -> Words:
@@ -66,5 +66,5 @@ class Training:
         self._any_text.offer(passage)
         return passage
 
-    def _twin_progress(self, stage: str, done: int, total: int | None) -> None:
+    def _stand_in_progress(self, stage: str, done: int, total: int | None) -> None:
         self._progress(f"{stage} for the report", done, total)

@@ -6,9 +6,9 @@ Nothing is normalized or dropped, so decoding gives the text back, and no langua
 import sys
 
 from tokenyard import spec
-from tokenyard.kernel.counter import Counter
-from tokenyard.kernel.finders import Characters
-from tokenyard.kernel.splitters import Split
+from tokenyard.kernel.stages.matchers import Characters
+from tokenyard.kernel.stages.splitters import Split
+from tokenyard.kernel.train.word_counter import WordCounts
 from tokenyard.spec import SPACE_MARK
 from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.plan import Pipeline
@@ -18,18 +18,18 @@ from tokenyard.training.vocabulary import added_tokens
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
-def word_counter(options: Options) -> Counter:
+def word_counter(options: Options) -> WordCounts:
     """A word is any spaces and then a run of letters, of digits or of other signs.
 
-    That keeps `dog.` and `dog!` from taking room beside `dog`. Only training makes these cuts: since no piece spans
-    one, encoding comes to the same without them.
+    That keeps `dog.` and `dog!` from taking room beside `dog`. Only training splits there: since no piece spans
+    such a boundary, encoding comes to the same without it.
     """
     letters = [span for name in ("upper", "lower", "uncased", "mark") for span in unicode.ranges(name)]
     digits = unicode.ranges("number")
     signs = unicode.layered(([(0, sys.maxunicode)], 1), (letters + digits + unicode.ranges_of(SPACE_MARK), 0))
     runs = (unicode.layered((letters, 1)), unicode.layered((digits, 1)), signs)
     serving = Pipeline(spec_of(spec.Bpe(tokens=()), options)).stages
-    return Counter([*serving, *(Split(Characters(run, runs=True), "MergedWithPrevious") for run in runs)])
+    return WordCounts([*serving, *(Split(Characters(run, runs=True), "MergedWithPrevious") for run in runs)])
 
 
 def byte_tokens(options: Options) -> list[str]:

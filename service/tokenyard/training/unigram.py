@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from tokenyard.kernel.piece_learner import PieceLearner
+from tokenyard.kernel.train.piece_learner import PieceLearner
 from tokenyard.spec import Unigram
 from tokenyard.training.options import Options
 from tokenyard.training.progress import Progress

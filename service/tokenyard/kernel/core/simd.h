@@ -1,0 +1,115 @@
+// The kernel's SIMD code, each function beside a scalar version with the same result.
+// SSE2 is baseline on x86-64. AVX2 is used only when the caller has found `has_avx2()` true.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+// The segmenter's rules, up to eight. Bit r of by_kind[p][k] says that rule r accepts a character of kind k at
+// place p of the four around a gap. A rule holds where it accepts all four.
+struct BoundaryRules {
+    uint8_t by_kind[4][16];
+};
+
+// Copies the kind and position of each ASCII character from `at`, up to the first other one or `end`, and returns
+// how many. May write 32 more of each.
+static inline uint32_t read_ascii_scalar(const uint8_t* table, const uint8_t* data, uint32_t at, uint32_t end,
+                                         uint8_t* kinds, uint32_t* positions) {
+    uint32_t count = 0;
+    for (; at + count < end && data[at + count] < 0x80; count++) {
+        kinds[count] = table[data[at + count]];
+        positions[count] = at + count;
+    }
+    return count;
+}
+
+// Gap i is in the middle of kinds[i..i+3]. Writes the position of each gap where a rule holds,
+// and returns how many.
+static inline uint32_t find_boundaries_scalar(const BoundaryRules* rules, const uint8_t* kinds,
+                                              const uint32_t* positions, uint32_t gaps, uint32_t* boundaries) {
+    uint32_t count = 0;
+    for (uint32_t gap = 0; gap < gaps; gap++) {
+        uint8_t holding = 0xFF;
+        for (int side = 0; side < 4; side++) holding &= rules->by_kind[side][kinds[gap + side]];
+        boundaries[count] = positions[gap + 2];
+        count += holding != 0;
+    }
+    return count;
+}
+
+static inline int32_t min_of_32_scalar(const int32_t* keys) {
+    int32_t least = keys[0];
+    for (int at = 1; at < 32; at++) least = keys[at] < least ? keys[at] : least;
+    return least;
+}
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define AVX2 __attribute__((target("avx2,bmi,popcnt"))) static inline
+
+static inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
+
+AVX2 __m256i look_up_16(const uint8_t* table, __m256i indices) {
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)table)), indices);
+}
+
+AVX2 uint32_t read_ascii_avx2(const uint8_t* table, const uint8_t* data, uint32_t at, uint32_t end, uint8_t* kinds,
+                              uint32_t* positions) {
+    uint32_t count = 0;
+    for (; at + count + 32 <= end; count += 32) {
+        const __m256i bytes = _mm256_loadu_si256((const __m256i*)(data + at + count));
+        __m256i found = _mm256_setzero_si256();
+        for (int row = 0; row < 128; row += 16) {
+            // Bytes outside this row get their top bit set, for which a shuffle gives 0.
+            found |= look_up_16(table + row, _mm256_adds_epu8(bytes ^ _mm256_set1_epi8(row), _mm256_set1_epi8(0x70)));
+        }
+        _mm256_storeu_si256((__m256i*)(kinds + count), found);
+        __m256i eight = _mm256_add_epi32(_mm256_set1_epi32(at + count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+        for (int lane = 0; lane < 32; lane += 8, eight = _mm256_add_epi32(eight, _mm256_set1_epi32(8)))
+            _mm256_storeu_si256((__m256i*)(positions + count + lane), eight);
+        if (const uint32_t others = _mm256_movemask_epi8(bytes)) return count + _tzcnt_u32(others);
+    }
+    return count + read_ascii_scalar(table, data, at + count, end, kinds + count, positions + count);
+}
+
+// Reads up to 67 kinds and positions past the last gap, and writes up to 20 boundaries past the last.
+AVX2 uint32_t find_boundaries_avx2(const BoundaryRules* rules, const uint8_t* kinds, const uint32_t* positions,
+                                   uint32_t gaps, uint32_t* boundaries) {
+    uint32_t count = 0;
+    for (size_t gap = 0; gap < gaps; gap += 64) {
+        uint64_t bits = 0;
+        for (int half = 0; half < 64; half += 32) {
+            __m256i holding = _mm256_set1_epi8(-1);
+            for (int side = 0; side < 4; side++) {
+                const __m256i neighbours = _mm256_loadu_si256((const __m256i*)(kinds + gap + half + side));
+                holding &= look_up_16(rules->by_kind[side], neighbours);
+            }
+            const uint32_t no_boundary = _mm256_movemask_epi8(_mm256_cmpeq_epi8(holding, _mm256_setzero_si256()));
+            bits |= (uint64_t)~no_boundary << half;
+        }
+        if (gaps - gap < 64) bits &= (1ull << (gaps - gap)) - 1;
+        uint32_t* out = boundaries + count;
+        const uint32_t* after_gap = positions + gap + 2;
+        count += __builtin_popcountll(bits);
+        do {  // Writing more boundaries than there are costs less than a wrong guess at how many.
+#pragma GCC unroll 20
+            for (int step = 0; step < 20; step++, bits &= bits - 1) *out++ = after_gap[_tzcnt_u64(bits)];
+        } while (bits);
+    }
+    return count;
+}
+
+// SSE2 has a minimum only for floats, and positive floats are ordered as their bits are.
+static inline int32_t min_of_32(const int32_t* keys) {
+    __m128 rows[8];
+    for (int row = 0; row < 8; row++) rows[row] = _mm_castsi128_ps(_mm_loadu_si128((const __m128i*)keys + row));
+    for (int half = 4; half; half /= 2)
+        for (int row = 0; row < half; row++) rows[row] = _mm_min_ps(rows[row], rows[row + half]);
+    const __m128 two = _mm_min_ps(rows[0], _mm_shuffle_ps(rows[0], rows[0], 0x4E));
+    return _mm_cvtsi128_si32(_mm_castps_si128(_mm_min_ss(two, _mm_shuffle_ps(two, two, 0xB1))));
+}
+#else
+static inline bool has_avx2() { return false; }
+#define read_ascii_avx2 read_ascii_scalar
+#define find_boundaries_avx2 find_boundaries_scalar
+#define min_of_32 min_of_32_scalar
+#endif

@@ -1,0 +1,13 @@
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+cdef extern from "simd.h" nogil:
+    ctypedef struct BoundaryRules:
+        uint8_t by_kind[4][16]
+
+    bint has_avx2()
+    uint32_t read_ascii_scalar(const uint8_t*, const uint8_t*, uint32_t, uint32_t, uint8_t*, uint32_t*)
+    uint32_t read_ascii_avx2(const uint8_t*, const uint8_t*, uint32_t, uint32_t, uint8_t*, uint32_t*)
+    uint32_t find_boundaries_scalar(const BoundaryRules*, const uint8_t*, const uint32_t*, uint32_t, uint32_t*)
+    uint32_t find_boundaries_avx2(const BoundaryRules*, const uint8_t*, const uint32_t*, uint32_t, uint32_t*)
+    int32_t min_of_32_scalar(const int32_t*)
+    int32_t min_of_32(const int32_t*)

@@ -1,0 +1,11 @@
+from typing import Self, final
+
+@final
+class SegmentCache:
+    hits: int
+    misses: int
+    evictions: int
+    entries: int
+    size_bytes: int
+    capacity_bytes: int
+    def __new__(cls, capacity: int) -> Self: ...

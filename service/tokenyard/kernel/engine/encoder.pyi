@@ -1,0 +1,29 @@
+from typing import Protocol, Self, final
+
+from tokenyard.kernel.core.ids import Ids
+from tokenyard.kernel.engine.cache import SegmentCache
+from tokenyard.kernel.engine.segmenter import Segmenter
+from tokenyard.kernel.engine.uncached import UncachedEncoder
+from tokenyard.kernel.stages.text import Stage
+from tokenyard.spec import Wrapping
+
+class _Plan(Protocol):
+    text_stages: list[Stage]
+    segmenter: Segmenter | None
+    needs_origins: bool
+
+@final
+class Encoder:
+    def __new__(cls, plan: _Plan, cache: SegmentCache, uncached: UncachedEncoder, wrapping: Wrapping) -> Self: ...
+    def count(self, text: str, wrap: bool, parse_specials: bool) -> int: ...
+    def encode(
+        self,
+        text: str,
+        wrap: bool,
+        parse_specials: bool,
+        offset_unit: str | None = None,
+        randomness: float | None = None,
+        seed: int = 0,
+    ) -> Ids: ...
+    def find_added(self, text: str, ids: set[int]) -> tuple[int, int] | None: ...
+    def words(self, text: str, parse_specials: bool) -> list[tuple[bytes, list[int], bool]]: ...

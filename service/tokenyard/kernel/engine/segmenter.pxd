@@ -1,0 +1,22 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+
+from tokenyard.kernel.core.basics cimport Bytes
+from tokenyard.kernel.core.chars cimport CharTable
+from tokenyard.kernel.core.simd cimport BoundaryRules
+
+cdef enum:
+    WINDOW = 16384  # Characters that are segmented at a time.
+    MAX_SEGMENTS = WINDOW + 32
+
+
+@cython.final
+cdef class Segmenter:
+    cdef CharTable kinds
+    cdef uint8_t ascii_kinds[128]  # The start of `kinds`, in the form that SIMD reads.
+    cdef BoundaryRules rules
+    cdef bint simd  # Whether to use AVX2.
+    cdef bint trailing_space_differs  # The pattern splits white space differently at the end of a text.
+
+    cdef uint32_t find_ends(self, Bytes data, uint32_t start, uint32_t end, uint32_t* ends) noexcept nogil
+    cdef bint has_special_ending(self, Bytes data, uint32_t end) noexcept nogil

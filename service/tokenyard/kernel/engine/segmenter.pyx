@@ -1,0 +1,101 @@
+"""Divides text into segments, which are the cache's keys. A segment is usually one word with the space before it.
+
+A boundary is safe only where the tokenizer gives the two sides the same ids apart as together. The segmenter need not
+find the end of every word, because a segment that the cache lacks still goes through the real splitter. So it can be
+simple: it looks at the kinds of the two characters on each side of a gap, and puts a boundary there if one of a few
+rules accepts them. That takes no branches, so SIMD does 32 gaps at a time.
+
+The rules for each tokenizer are in `tokenizer/segmenters.py`, and `reference/segmenter.py` is the plain version.
+"""
+
+cimport cython
+
+from tokenyard.kernel.core.basics cimport previous_char, read_char
+from tokenyard.kernel.core.chars cimport look_up, read_value, value_at
+from tokenyard.kernel.core.simd cimport (
+    find_boundaries_avx2, find_boundaries_scalar, has_avx2, read_ascii_avx2, read_ascii_scalar
+)
+from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_count, token_data, token_size
+from tokenyard.kernel.stages.patterns cimport BLANK, EDGE, NEWLINE, SPACE
+
+cdef int MAX_RULES = 8  # A bit each, in a byte.
+
+
+@cython.final
+cdef class Segmenter:
+    def __cinit__(self, CharTable kinds not None, rules, bint trailing_space_differs=False, bint simd=True):
+        """A rule is four sets of kinds. It puts a boundary amid four characters that are each in their set."""
+        self.kinds, self.trailing_space_differs, self.simd = kinds, trailing_space_differs, simd and has_avx2()
+        if len(rules) > MAX_RULES:
+            raise ValueError(f"a segmenter takes at most {MAX_RULES} rules")
+        for code in range(128):
+            self.ascii_kinds[code] = look_up(kinds, code)
+        for bit, rule in enumerate(rules):
+            for side in range(4):
+                for kind in range(16):
+                    self.rules.by_kind[side][kind] |= (kind in rule[side]) << bit
+
+    cdef uint32_t find_ends(self, Bytes data, uint32_t start, uint32_t end, uint32_t* ends) noexcept nogil:
+        """Writes where the next segments end, at least one and at most MAX_SEGMENTS, and returns how many."""
+        cdef uint8_t kinds[WINDOW + 128]
+        cdef uint32_t positions[WINDOW + 128]
+        cdef uint32_t at = start, filled = 1, stop, read, count, index
+        kinds[0] = EDGE
+        while True:
+            stop = min(end, at + WINDOW - filled)
+            while at < stop:
+                if data[at] >= 0x80:
+                    positions[filled] = at
+                    kinds[filled] = look_up(self.kinds, read_char(data, &at))
+                    filled += 1
+                    continue
+                if self.simd:
+                    read = read_ascii_avx2(self.ascii_kinds, data, at, stop, kinds + filled, positions + filled)
+                else:
+                    read = read_ascii_scalar(self.ascii_kinds, data, at, stop, kinds + filled, positions + filled)
+                at, filled = at + read, filled + read
+            kinds[filled] = EDGE
+            filled += at == end
+            if self.simd:
+                count = find_boundaries_avx2(&self.rules, kinds, positions, filled - 3, ends)
+            else:
+                count = find_boundaries_scalar(&self.rules, kinds, positions, filled - 3, ends)
+            if at == end:
+                ends[count] = end
+                return count + 1
+            if count:
+                return count
+            for index in range(3):  # One long segment so far: go on from the gaps not yet decided.
+                kinds[index], positions[index] = kinds[filled - 3 + index], positions[filled - 3 + index]
+            filled = 3
+
+    def segments(self, str text not None):
+        cdef bytes data = text.encode()
+        cdef uint32_t ends[MAX_SEGMENTS]
+        cdef uint32_t start = 0, index
+        found = []
+        while start < len(data):
+            for index in range(self.find_ends(data, start, len(data), ends)):
+                found.append(data[start:ends[index]].decode())
+                start = ends[index]
+        return found
+
+    cdef bint has_special_ending(self, Bytes data, uint32_t end) noexcept nogil:
+        """Whether the last segment may split otherwise than it would in the middle of a text."""
+        cdef uint32_t kind = value_at(self.kinds, data, previous_char(data, end))
+        return self.trailing_space_differs and kind in (SPACE, NEWLINE, BLANK)
+
+
+def adjacent_kinds(Vocabulary vocabulary not None, CharTable kinds not None, excluded):
+    """Each pair of kinds that stand next to each other inside some token."""
+    cdef uint8_t[256] seen = [0] * 256
+    cdef uint32_t id, at, previous, kind
+    for id in range(token_count(vocabulary)):
+        if id in excluded:
+            continue
+        at, previous = 0, EDGE
+        while at < token_size(vocabulary, id):
+            kind = read_value(kinds, token_data(vocabulary, id), &at)
+            seen[(previous << 4 | kind) & 0xFF] = True
+            previous = kind
+    return {divmod(pair, 16) for pair in range(256) if seen[pair]}

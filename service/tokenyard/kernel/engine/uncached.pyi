@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+from typing import Self, final
+
+from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.models.base import TokenizerModel
+from tokenyard.kernel.stages.text import Stage
+from tokenyard.spec import Wrapping
+
+@final
+class UncachedEncoder:
+    def __new__(
+        cls, stages: Iterable[Stage], model: TokenizerModel, is_special: bytes, wrapping: Wrapping, white: CharTable
+    ) -> Self: ...

@@ -1,0 +1,1 @@
+"""The algorithms that turn one word into tokens: word-level, WordPiece, Unigram and BPE."""

@@ -1,0 +1,1 @@
+"""What happens to a text before the model: finding added tokens, normalizing, and splitting into words."""

@@ -1,0 +1,7 @@
+from libc.stdint cimport uint32_t
+
+from tokenyard.kernel.stages.text cimport Text
+
+
+cdef class Matcher:
+    cdef int find(self, Text text, uint32_t start, uint32_t end) except -1 nogil

@@ -1,3 +1,0 @@
-from collections.abc import Iterable
-
-def utf8_size(texts: Iterable[str]) -> int: ...
