@@ -109,11 +109,9 @@ def assert_same(library):
         expected = library.encode(text).ids
         assert ours.encode(text, special_tokens="parse").ids == expected, ascii(text)
         assert ours.encode(text, special_tokens="parse", offset_unit="char").ids == expected, ascii(text)
-        if not isinstance(library.model, models.Unigram):
-            assert written.encode(text).ids == expected, ascii(text)
+        assert written.encode(text).ids == expected, ascii(text)
         for skip in (True, False):
-            if ours.decode(expected, skip_special_tokens=skip):  # Some of their decoders fail on no tokens.
-                assert ours.decode(expected, skip_special_tokens=skip) == library.decode(expected, skip), ascii(text)
+            assert ours.decode(expected, skip_special_tokens=skip) == library.decode(expected, skip), ascii(text)
 
 
 @pytest.mark.parametrize("name", NORMALIZERS)
