@@ -1,5 +1,7 @@
 """HTTP as it arrives on a socket."""
 
+from itertools import takewhile
+
 import pytest
 
 from tests.support.problems import assert_problem, post_head, read_response
@@ -32,3 +34,15 @@ def test_pipelined_requests_are_answered_in_order(server):
         connection.sendall(post_head("/encode", 5) + b"Hello" + post_head("/encode", 1, "connection: close") + b"!")
         answers = connection.makefile("rb").read()
     assert answers.index(b"[15496]") < answers.index(b"[0]")
+
+
+def test_responses_without_a_body_arrive_whole(server):
+    lines = ["HEAD /tokenizers", "OPTIONS /healthz", "HEAD /absent", "GET /healthz"]
+    with server.connect() as connection, connection.makefile("rb") as stream:
+        statuses = []
+        for line in lines:
+            connection.sendall(f"{line} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
+            status_line, *_ = takewhile(bytes.strip, stream)
+            statuses.append(int(status_line.split()[1]))
+        assert statuses == [200, 204, 404, 200]
+        assert stream.read(15) == b'{"status":"ok"}'

@@ -8,7 +8,7 @@ from typing import Any
 import litestar
 import msgspec
 from litestar.exceptions import MethodNotAllowedException, NotFoundException
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, ExceptionHandlersMap
 
 from tokenyard.api.parsing import RequestParser
 from tokenyard.api.problems import NotReadyError, StalledError
@@ -31,7 +31,7 @@ def operation_handler(route: Route, service: Service) -> litestar.asgi | litesta
     path = _PARAMETER.sub(r"{\1:str}", route.path)
     if path == route.path:
         # An ordinary handler's dispatch takes longer than counting a short text.
-        return litestar.asgi(path, opt={"route": route}, copy_scope=False)(serve)
+        return _AsgiHandler(path, opt={"route": route}, copy_scope=False)(serve)
 
     # Litestar 2 fails to route to an `asgi` handler whose path has parameters.
     @litestar.route(path, http_method=list(litestar.HttpMethod), opt={"route": route})
@@ -39,6 +39,17 @@ def operation_handler(route: Route, service: Service) -> litestar.asgi | litesta
         return serve
 
     return dispatch
+
+
+class _AsgiHandler(litestar.asgi):
+    """Remembers its exception handlers, which Litestar would collect again for every request."""
+
+    _exception_handlers: "ExceptionHandlersMap | None" = None
+
+    def resolve_exception_handlers(self) -> ExceptionHandlersMap:
+        if self._exception_handlers is None:
+            self._exception_handlers = super().resolve_exception_handlers()
+        return self._exception_handlers
 
 
 class _ClientDisconnected(Exception):

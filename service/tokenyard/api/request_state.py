@@ -68,7 +68,7 @@ class RequestState:
 
     async def _send_in_pieces(self, body: bytes, *, is_last: bool) -> None:
         # A slow reader then holds up this request, whose bytes admission counts, and fills no buffer of the server's.
-        for start in range(0, len(body), _PIECE_BYTES):
+        for start in range(0, len(body) or 1, _PIECE_BYTES):  # The head goes out with the first, even if it is empty.
             piece = body[start : start + _PIECE_BYTES]
             await self._send({"type": "http.response.body", "body": piece, "more_body": True})
         if is_last:

@@ -1,5 +1,6 @@
 """uvicorn's HTTP protocol, with the limits that it lacks: on clients that stall, and on endless headers."""
 
+import asyncio
 from typing import Any, Literal
 
 import httptools
@@ -15,6 +16,29 @@ Awaited = Literal["first request", "next request", "headers", "body", "reading"]
 _MAX_HEADER_BYTES = 64 << 10
 _PROGRESS_BYTES = 16 << 10  # A body has stalled if less than this arrives within the read timeout.
 _LAST_REQUEST_SECONDS = 1
+
+
+class _CoalescingWriter:
+    """Stands in for one response's transport, and writes the head together with the start of the body.
+
+    uvicorn writes them apart, and the second system call is a large part of a small request's time.
+    """
+
+    __slots__ = ("_head", "_transport")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def close(self) -> None:
+        self._transport.close()
 
 
 class HttpProtocol(HttpToolsProtocol):
@@ -43,6 +67,12 @@ class HttpProtocol(HttpToolsProtocol):
         self._header_bytes += len(data)
         if self._header_bytes > _MAX_HEADER_BYTES:
             self._close_with(LimitError(f"The headers are past the limit of {_MAX_HEADER_BYTES} bytes. Send fewer."))
+
+    def _start_asgi_task(self, cycle: Any, app: Any) -> None:
+        # No body follows a `100 Continue` or the answer to a HEAD, so neither may be held back.
+        if not cycle.waiting_for_100_continue and cycle.scope["method"] != "HEAD":
+            cycle.transport = _CoalescingWriter(self.transport)
+        super()._start_asgi_task(cycle, app)
 
     def on_response_complete(self) -> None:
         """As uvicorn's, but with no timer to set and cancel: `check_progress` closes idle connections."""
