@@ -1,3 +1,0 @@
-from tokenyard.chat import Message, render_chat
-
-__all__ = ["Message", "render_chat"]
