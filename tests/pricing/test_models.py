@@ -41,16 +41,16 @@ def models(tmp_path_factory):
         ("text-embedding-3-small", "openai/text-embedding-3-small", "cl100k_base"),
         ("ft:gpt-4o-mini-2024-07-18:acme:support:abc123", "openai/ft:gpt-4o-mini", "o200k_base"),
         ("ft:gpt-3.5-turbo-0125:acme::abc123", "openai/ft:gpt-3.5-turbo-", "cl100k_base"),
-        ("claude-sonnet-4-5-20250929", "anthropic/claude-sonnet-4-5", None),
-        ("claude-3-5-haiku-20241022", "anthropic/claude-3-5-haiku-latest", None),
-        ("vertex_ai/claude-sonnet-4-5@20250929", "google/claude-sonnet-4-5", None),
+        ("claude-sonnet-4-5-20250929", "anthropic/claude-sonnet-4-5", "claude-3"),
+        ("claude-3-5-haiku-20241022", "anthropic/claude-3-5-haiku-latest", "claude-3"),
+        ("vertex_ai/claude-sonnet-4-5@20250929", "google/claude-sonnet-4-5", "claude-3"),
         (
             "bedrock/us.anthropic.claude-3-haiku-20240307-v1:0",
             "aws/regional.anthropic.claude-3-haiku-20240307-v1:0",
-            None,
+            "claude-3",
         ),
-        ("gemini-2.0-flash-001", "google/gemini-2.0-flash", None),
-        ("gemini-2.5-pro-preview-05-06", "google/gemini-2.5-pro", None),
+        ("gemini-2.0-flash-001", "google/gemini-2.0-flash", "gemma3"),
+        ("gemini-2.5-pro-preview-05-06", "google/gemini-2.5-pro", "gemma3"),
         ("openrouter/openai/gpt-4o", "openrouter/openai/gpt-4o", "o200k_base"),
     ],
 )
@@ -113,7 +113,7 @@ def test_every_listed_price_equals_genai_prices(models, monkeypatch, moment):
     assert len(priced) > 800
     for model in priced:
         provider, info = entries[model.price.source.partition(", ")[2]]
-        rates = model.price.current_rates()
+        rates = model.price.rates_at()
         edges = {tier.above + side for tier in rates.input.tiers + rates.output.tiers for side in (0, 1)}
         for tokens in {12_345, *edges}:
             usage = Usage(input_tokens=tokens, cache_read_tokens=1024, output_tokens=77)

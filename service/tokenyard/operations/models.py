@@ -65,8 +65,8 @@ def _entry(model: Model, context: Context) -> ModelEntry:
 
 
 def _prices(price: Price) -> Prices:
-    rates = price.current_rates()
-    each_rate = filter(None, (rates.input, rates.cached_input, rates.output))
+    rates = price.rates_at()
+    each_rate = (rates.input, rates.cached_input, rates.output)
     thresholds = sorted({tier.above for rate in each_rate for tier in rate.tiers})
     return Prices(
         **_per_million(rates, 0),
@@ -78,5 +78,5 @@ def _prices(price: Price) -> Prices:
 
 
 def _per_million(rates: Rates, input_tokens: int) -> dict[str, str]:
-    named = {"input": rates.input, "cached_input": rates.cached_input or rates.input, "output": rates.output}
+    named = {"input": rates.input, "cached_input": rates.cached_input, "output": rates.output}
     return {name: plain(rate.at(input_tokens)) for name, rate in named.items()}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tokenyard.errors import ConfigError
 from tokenyard.pricing.model import Model
-from tokenyard.pricing.prices import Price, Rate, Rates, Tier
+from tokenyard.pricing.prices import CACHE_READ, CACHE_WRITE, INPUT, OUTPUT, Price, Rate, Rates, Tier
 from tokenyard.store import not_found
 from tokenyard.store.names import CONFIG_FILE
 
@@ -17,36 +17,52 @@ _HIGHEST_PRICE = 10**9
 _FINEST_PRICE = Decimal("1e-12")
 
 
+_Limit = Annotated[int, Meta(ge=1)] | None
+
+
 class ModelConfig(Struct, frozen=True):
     based_on: str | None = None
     tokenizer: str | None = None
-    context_window: Annotated[int, Meta(ge=1)] | None = None
+    context_window: _Limit = None
+    max_input_tokens: _Limit = None
+    max_output_tokens: _Limit = None
     input_price: Rate | None = None
     output_price: Rate | None = None
     cached_input_price: Rate | None = None
+    cache_write_price: Rate | None = None
+    cache_write_1h_price: Rate | None = None
 
     def applied_to(self, model: Model) -> Model:
+        # A listed input cap goes with the listed window, and would undo a larger one.
+        listed_input_cap = None if self.context_window else model.max_input_tokens
         return replace(
             model,
             tokenizer=self.tokenizer or model.tokenizer,
+            tokenizer_is_guessed=model.tokenizer_is_guessed and not self.tokenizer,
             context_window=self.context_window or model.context_window,
+            max_input_tokens=self.max_input_tokens or listed_input_cap,
+            max_output_tokens=self.max_output_tokens or model.max_output_tokens,
             price=self._price_over(model.price),
         )
 
     def _price_over(self, listed: Price | None) -> Price | None:
-        if not (self.input_price or self.output_price or self.cached_input_price):
+        by_key = {
+            INPUT: self.input_price,
+            OUTPUT: self.output_price,
+            CACHE_READ: self.cached_input_price,
+            CACHE_WRITE: self.cache_write_price,
+            "cache_write_1h_mtok": self.cache_write_1h_price,
+        }
+        given = {key: rate for key, rate in by_key.items() if rate}
+        if not given:
             return listed
         if listed is None:
-            return Price(CONFIG_FILE, self._rates_over(Rates()))
-        changes = tuple((applies, self._rates_over(rates)) for applies, rates in listed.changes)
-        return Price(f"{CONFIG_FILE} over {listed.source}", self._rates_over(listed.rates), changes)
-
-    def _rates_over(self, rates: Rates) -> Rates:
+            return Price(CONFIG_FILE, Rates.of(given))
         return replace(
-            rates,
-            input=self.input_price or rates.input,
-            output=self.output_price or rates.output,
-            cached_input=self.cached_input_price or rates.cached_input,
+            listed,
+            source=f"{CONFIG_FILE} over {listed.source}",
+            rates=listed.rates.but(given),
+            changes=tuple((applies, rates.but(given)) for applies, rates in listed.changes),
         )
 
 

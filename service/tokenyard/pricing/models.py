@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from tokenyard.errors import ConfigError, UnknownModelError, UnknownTokenizerError
 from tokenyard.pricing.config import ModelConfig, read_model_config
-from tokenyard.pricing.model import Model, is_variant
+from tokenyard.pricing.model import Model
+from tokenyard.pricing.names import parse
 from tokenyard.store import Loaded, Registry, blaming, not_found
 from tokenyard.store.names import CONFIG_FILE
 
@@ -26,6 +27,10 @@ class Choice(Struct, frozen=True):
     model: Model | None = None
     stand_in_note: str | None = None
     """Why `loaded` is not the model's own tokenizer, if it is not."""
+    guessed: bool = False
+    """Whether `loaded` is the tokenizer of the model's nearest relative. `stand_in_note` then says so."""
+    own_template: bool = True
+    """Whether a chat template that `loaded` has can be trusted to be the model's own."""
 
 
 class Models:
@@ -88,9 +93,11 @@ class Models:
     def _choose(self, name: str) -> Choice:
         model = self.find(name)
         if loaded := self.own_tokenizer(model):
-            return Choice(loaded, model)
+            if model.tokenizer_is_guessed:
+                return Choice(loaded, model, f"Estimated with {loaded.ref}. {_why_missing(model)}", True, False)
+            return Choice(loaded, model, own_template=self.is_configured(name))
         stand_in = self._stand_in or self._registry.resolve(None)
-        return Choice(stand_in, model, f"Estimated with {stand_in.ref}. {_why_missing(model)}")
+        return Choice(stand_in, model, f"Estimated with {stand_in.ref}. {_why_missing(model)}", own_template=False)
 
     def _overridden(self, model: Model) -> Model:
         override = self._overrides.get(model.name)
@@ -126,8 +133,14 @@ class Models:
                 f"{where}.input_price is missing. Give it beside the other prices, as 0 if input is free."
             )
         self._configured[name.lower()] = model
-        if listed and not config.based_on and not is_variant(name):
+        if listed and not config.based_on and not _is_variant(name):
             self._overrides[listed.name] = config
+
+
+def _is_variant(spelled: str) -> bool:
+    """Whether a name picks one dated snapshot or one fine-tuning, rather than a model as a whole."""
+    name = parse(spelled)
+    return bool(name.snapshot) or spelled.count(":") > 1
 
 
 def _listed(name: str) -> Model | None:
@@ -137,8 +150,11 @@ def _listed(name: str) -> Model | None:
 
 
 def _why_missing(model: Model) -> str:
+    if model.tokenizer_is_guessed:
+        return f"No tokenizer is published for {model.name}, and its nearest relative uses {model.tokenizer}."
     if model.tokenizer:
         return (
-            f"{model.name} uses {model.tokenizer}, which is not loaded. Get it with `tokenyard pull {model.tokenizer}`."
+            f"{model.name} uses the public tokenizer {model.tokenizer}, which is not loaded. "
+            f"Get it with `tokenyard pull {model.tokenizer}`."
         )
     return f"No public tokenizer is known for {model.name}. If you have it, name it in {CONFIG_FILE}."

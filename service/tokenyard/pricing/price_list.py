@@ -14,8 +14,10 @@ from genai_prices import __version__, types
 from genai_prices.data import providers
 from msgspec.structs import replace
 
-from tokenyard.pricing.model import Model, published_tokenizer, without_snapshot
-from tokenyard.pricing.prices import FREE, Price, Rate, Rates, Tier
+from tokenyard.pricing.model import Model
+from tokenyard.pricing.names import parse
+from tokenyard.pricing.prices import STANDARD_TIERS, Price, Rate, Rates, ServiceTierRates, Tier
+from tokenyard.pricing.tokenizers import tokenizer_of
 
 _PROVIDERS = {provider.id: provider for provider in providers}
 # What LiteLLM and OpenRouter call them.
@@ -26,11 +28,16 @@ _PROVIDER_ALIASES = {
     "mistralai": "mistral",
     "together_ai": "together",
     "vertex_ai": "google",
+    "vertex": "google",
     "xai": "x-ai",
 }
 _FINE_TUNED = "ft:"
 _REGION_AND_MAKER = re.compile(r"^([a-z-]+\.)+(?=[a-z])")  # Bedrock's `us.anthropic.`
+_SNAPSHOT = re.compile(
+    r"(-preview|-exp)?([-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(20)?\d\d|(?!20)\d{4}|00\d|latest))?(-v\d(:\d)?)?$"
+)
 _SHORTLIST = 20
+_SERVICE_TIER_SETTINGS = ("service_tier", "processing", "speed")
 
 
 def find(name: str) -> Model | None:
@@ -41,12 +48,13 @@ def find(name: str) -> Model | None:
     if info is None or not _forms(ref) & _spellings(info):
         # A few entries do not answer to their own id.
         info = next((info for info in provider.models if info.id.lower() == ref), None)
-    return None if info is None else _model(provider, info)
+    return None if info is None else _named(_model(provider, info), name)
 
 
 @cache
 def all_models() -> list[Model]:
-    return [_model(provider, info) for provider in providers for info in provider.models if not _is_pattern(info)]
+    models = (_model(provider, info) for provider in providers for info in provider.models if not _is_pattern(info))
+    return [_named(model, model.name) for model in models]
 
 
 def names_like(name: str) -> list[str]:
@@ -94,7 +102,7 @@ def _spellings(info: types.ModelInfo) -> set[str]:
 
 def _forms(name: str) -> set[str]:
     bare = _REGION_AND_MAKER.sub("", name)
-    return {bare, without_snapshot(bare)}
+    return {bare, _SNAPSHOT.sub("", bare)}
 
 
 def _literals(clause: types.MatchLogic) -> Iterator[str]:
@@ -108,12 +116,22 @@ def _literals(clause: types.MatchLogic) -> Iterator[str]:
             yield text
 
 
+def _named(model: Model, spelled: str) -> Model:
+    name = parse(spelled)
+    tokenizer, guessed = tokenizer_of(name.dated)
+    return replace(
+        model,
+        family=name.family,
+        snapshot=name.snapshot,
+        host=name.host,
+        tokenizer=tokenizer,
+        tokenizer_is_guessed=guessed,
+    )
+
+
 def _model(provider: types.Provider, info: types.ModelInfo) -> Model:
-    family = info.id.lower().rpartition("/")[2]
     return Model(
         name=info.id if "/" not in info.id and _maker(info.id.lower()) is provider else f"{provider.id}/{info.id}",
-        family=family,
-        tokenizer=published_tokenizer(family),
         price=_price(provider, info),
         context_window=info.context_window,
     )
@@ -125,8 +143,14 @@ def _price(provider: types.Provider, info: types.ModelInfo) -> Price | None:
         return None
     usual = next((period for period in reversed(periods) if period.constraint is None), periods[0])
     later = periods[periods.index(usual) :]
-    changes = tuple((period.constraint.active, _rates(period.prices)) for period in later if period.constraint)
-    return Price(f"genai-prices {__version__}, {provider.id}/{info.id}", _rates(usual.prices), changes)
+    # The service tiers of a model's maker do not hold at a host that borrows its prices.
+    variants = info.price_variants if any(info is own for own in provider.models) else None
+    return Price(
+        f"genai-prices {__version__}, {provider.id}/{info.id}",
+        Rates.of(_by_key(usual.prices)),
+        tuple((period.constraint.active, Rates.of(_by_key(period.prices))) for period in later if period.constraint),
+        tuple(_service_tiers(variants or [])),
+    )
 
 
 def _goes_by_tokens(prices: types.ModelPrice) -> bool:
@@ -134,17 +158,19 @@ def _goes_by_tokens(prices: types.ModelPrice) -> bool:
     return not vars(prices) or any((prices.input_mtok, prices.output_mtok, prices.requests_kcount))
 
 
-def _rates(prices: types.ModelPrice) -> Rates:
-    cached = prices.cache_read_mtok
-    return Rates(
-        input=_rate(prices.input_mtok),
-        output=_rate(prices.output_mtok),
-        cached_input=None if cached is None else _rate(cached),
-        request_fee=_rate(prices.requests_kcount).price / 1000,
-    )
+def _service_tiers(variants: list[types.PriceVariant]) -> Iterator[ServiceTierRates]:
+    for variant in variants:
+        (setting, name), *others = variant.when.items()
+        if setting in _SERVICE_TIER_SETTINGS and not others and name not in STANDARD_TIERS:
+            applies = variant.constraint.active if variant.constraint else None
+            yield ServiceTierRates(name, _by_key(variant.prices), applies)
 
 
-def _rate(price: Decimal | types.TieredPrices | None) -> Rate:
+def _by_key(prices: types.ModelPrice) -> dict[str, Rate]:
+    return {key: _rate(price) for key, price in vars(prices).items() if price is not None}
+
+
+def _rate(price: Decimal | types.TieredPrices) -> Rate:
     if isinstance(price, types.TieredPrices):
         return Rate(price.base, tuple(Tier(tier.start, tier.price) for tier in price.tiers))
-    return Rate(price or FREE)
+    return Rate(price)

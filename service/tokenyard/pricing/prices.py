@@ -4,15 +4,21 @@ genai-prices supplies the rates, but takes longer to apply them than we take to 
 is here. Tests hold it to theirs.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Self
 
 from msgspec import Meta, Struct
 
+from tokenyard.errors import InvalidRequestError
+from tokenyard.store.names import quoted
+
 CURRENCY = "USD"
 FREE = Decimal(0)
+# What providers call the tier that has the ordinary prices.
+STANDARD_TIERS = frozenset({"standard", "standard_only", "default", "auto", "on_demand"})
+INPUT, OUTPUT, CACHE_READ, CACHE_WRITE = "input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok"
 _MILLIONTH = Decimal("0.000001")
 
 Amount = Annotated[str, Meta(description="A plain decimal, such as `0.00025`.")]
@@ -45,35 +51,98 @@ class Rate(Struct, frozen=True, forbid_unknown_fields=True):
         return price
 
 
+_NO_CHARGE = Rate(FREE)
+
+Applies = Callable[[datetime], bool]
+
+
 class Rates(Struct, frozen=True):
-    input: Rate = Rate(FREE)
-    output: Rate = Rate(FREE)
-    cached_input: Rate | None = None  # None: as any other input.
-    request_fee: Decimal = FREE
+    """`by_key` holds every rate, under genai-prices' keys. The fields before it are those that `Price.cost` needs."""
+
+    input: Rate
+    output: Rate
+    cached_input: Rate
+    cache_write: Rate
+    request_fee: Decimal
+    by_key: Mapping[str, Rate]
+
+    @classmethod
+    def of(cls, by_key: Mapping[str, Rate]) -> Self:
+        for_input = by_key.get(INPUT, _NO_CHARGE)
+        return cls(
+            input=for_input,
+            output=by_key.get(OUTPUT, _NO_CHARGE),
+            cached_input=by_key.get(CACHE_READ, for_input),
+            cache_write=by_key.get(CACHE_WRITE, for_input),
+            request_fee=by_key.get("requests_kcount", _NO_CHARGE).price / 1000,
+            by_key=by_key,
+        )
+
+    def but(self, changed: Mapping[str, Rate]) -> Self:
+        return self.of({**self.by_key, **changed})
+
+
+class ServiceTierRates(Struct, frozen=True):
+    """The rates that a service tier changes. Where several give one rate, the first that applies wins."""
+
+    name: str
+    by_key: Mapping[str, Rate]
+    applies: Applies | None = None
 
 
 class Price(Struct, frozen=True):
     source: str
     rates: Rates
-    changes: tuple[tuple[Callable[[datetime], bool], Rates], ...] = ()
+    changes: tuple[tuple[Applies, Rates], ...] = ()
     """Rates that hold from a date or at some hours. The last that applies wins."""
+    service_tiers: tuple[ServiceTierRates, ...] = ()
 
-    def current_rates(self) -> Rates:
-        if self.changes:
-            now = datetime.now(UTC)
-            for applies, rates in reversed(self.changes):
-                if applies(now):
-                    return rates
-        return self.rates
+    def rates_at(self, moment: datetime | None = None, service_tier: str | None = None) -> Rates:
+        """By default, now. Raises InvalidRequestError for a service tier that has no price then."""
+        if not self.changes and service_tier is None:
+            return self.rates
+        moment = moment or datetime.now(UTC)
+        rates = self.rates
+        for applies, later in reversed(self.changes):
+            if applies(moment):
+                rates = later
+                break
+        if service_tier is None or service_tier in STANDARD_TIERS:
+            return rates
+        offered = self._offered(moment)
+        chosen = [tier for tier in reversed(offered) if tier.name == service_tier]
+        if not chosen:
+            names = ", ".join(["standard", *self.service_tier_names(moment)])
+            raise InvalidRequestError(
+                f"`service_tier` is {quoted(service_tier)}, which has no price on {moment.date()} in {self.source}. "
+                f"Give one that has: {names}."
+            )
+        return rates.but({key: rate for tier in chosen for key, rate in tier.by_key.items()})
 
-    def cost(self, input_counts: Iterable[int], cached_tokens: int, output_tokens: int) -> Cost:
-        """The cost of one request for each of `input_counts`, which include their cached tokens."""
-        rates = self.current_rates()
+    def service_tier_names(self, moment: datetime | None = None) -> list[str]:
+        return sorted({tier.name for tier in self._offered(moment or datetime.now(UTC))})
+
+    def cost(
+        self,
+        input_counts: Iterable[int],
+        cached_tokens: int,
+        output_tokens: int,
+        *,
+        cache_write_tokens: int = 0,
+        service_tier: str | None = None,
+    ) -> Cost:
+        """The cost of one request for each of `input_counts`, which include the tokens read from or written to a cache.
+
+        Writes are priced at the cache's shortest lifetime.
+        """
+        rates = self.rates_at(None, service_tier)
         paid_in = paid_out = fees = FREE
         for count in input_counts:
-            paid_in += rates.input.at(count) * (count - cached_tokens)
+            paid_in += rates.input.at(count) * (count - cached_tokens - cache_write_tokens)
             if cached_tokens:
-                paid_in += (rates.cached_input or rates.input).at(count) * cached_tokens
+                paid_in += rates.cached_input.at(count) * cached_tokens
+            if cache_write_tokens:
+                paid_in += rates.cache_write.at(count) * cache_write_tokens
             if output_tokens:
                 paid_out += rates.output.at(count) * output_tokens
             fees += rates.request_fee
@@ -82,6 +151,9 @@ class Price(Struct, frozen=True):
             return Cost(CURRENCY, for_input, "0", for_input, self.source)
         total = (paid_in + paid_out) * _MILLIONTH + fees
         return Cost(CURRENCY, for_input, plain(paid_out * _MILLIONTH), plain(total), self.source)
+
+    def _offered(self, moment: datetime) -> list[ServiceTierRates]:
+        return [tier for tier in self.service_tiers if tier.applies is None or tier.applies(moment)]
 
 
 def plain(amount: Decimal) -> str:
