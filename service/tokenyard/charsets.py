@@ -15,6 +15,7 @@ _MARKS = {BOM.encode(charset): charset for charset in ("utf-8", "utf-32-le", "ut
 # Python also has codecs that are no character sets, some of them quadratic. UTF-7 can spell lone surrogates.
 _CHARSETS = {name for name in aliases.values() if not name.endswith("_codec")} - {"rot_13", "utf_7"} | {"koi8_u"}
 _SAMPLE_BYTES = 8192
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _NEVER_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
 
 
@@ -24,6 +25,11 @@ class UnknownCharsetError(InvalidRequestError):
 
 class NotTextError(InvalidRequestError):
     """Its message is a clause, such as "is not UTF-8: ...". The caller adds the subject and the way out."""
+
+    def __init__(self, clause: str, offset: int | None = None) -> None:
+        super().__init__(clause)
+        self.offset = offset
+        """Of the first byte that is not valid, if one is to blame."""
 
 
 class BinaryError(NotTextError):
@@ -45,6 +51,23 @@ def charset_named(label: str) -> str:
 def marked_charset(data: bytes) -> str | None:
     """The charset that a byte-order mark at the start names."""
     return next((charset for mark, charset in _MARKS.items() if data.startswith(mark)), None)
+
+
+def file_charset(start: bytes, declared: str | None = None) -> str:
+    """The charset of a file that starts so: by its mark, or as declared, or by its zeros. Raises BinaryError."""
+    if marked := marked_charset(start):
+        return marked
+    if declared and declared.startswith(("utf-16", "utf-32")):
+        return declared
+    sample = start[:_SAMPLE_BYTES]
+    guessed = _guess_charset(sample)
+    if guessed != "utf-8":
+        return guessed
+    # Some binary files have no early NUL. Text in an old charset is not UTF-8 either, but has no control codes.
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    if "\ufffd" in text and (text.startswith("%PDF-") or len(_CONTROL.findall(text)) > len(text) / 50):
+        raise BinaryError("is not text: it has binary data")
+    return declared or guessed
 
 
 def decode(data: bytes, charset: str = "utf-8") -> str:
@@ -69,9 +92,11 @@ def decode_blocks(blocks: Iterable[bytes], charset: str | None = None) -> Iterat
             text = decoder.decode(block or b"", final=block is None)
         except UnicodeDecodeError as error:
             line += error.object[: error.start].decode(charset, "replace").count("\n")
+            offset = position - len(error.object) + error.start
             raise NotTextError(
                 f"is not {charset.upper()}: line {line} has the byte 0x{error.object[error.start]:02X} "
-                f"(at byte {position - len(error.object) + error.start}: {error.reason})"
+                f"(at byte {offset}: {error.reason})",
+                offset,
             ) from None
         except (UnicodeError, RuntimeError):  # The ISO-2022 codecs raise these at some escapes.
             raise NotTextError(f"is not {charset.upper()}: it has an escape sequence that is not valid") from None

@@ -53,7 +53,7 @@ def test_a_size_that_the_corpus_cannot_fill_is_noted(run_train):
         ("", "bpe --merges 1", "corpus is empty"),
         ("\ufeff \r\n\n", "byte-bpe --merges 1", "corpus is empty"),
         (" <s> \n", "unigram --vocab-size 9 --special <s>", "corpus is empty"),
-        ("café au lait".encode("cp1252"), "bpe --merges 1", "corpus.txt is not valid UTF-8: line 1"),
+        ("café au lait".encode("cp1252"), "bpe --merges 1", "corpus.txt is not UTF-8: line 1"),
         ("abc", "bpe --vocab-size 3", "alphabet alone has 3 symbols, and the special tokens take 1 more"),
         ("abc", "byte-bpe --vocab-size 255", "Ask for at least 256"),
         ("abc cba", "wordpiece --vocab-size 5", "Ask for at least 6"),

@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
-from tokenyard.errors import TrainingError
-from tokenyard.training import Corpus, decoding
+from tokenyard.inputs import InputError
+from tokenyard.training import Corpus
 from tokenyard.training.corpus import MAX_PASSAGE_CHARS
 from tokenyard.training.progress import silent
 
@@ -38,7 +38,7 @@ def read(tmp_path):
 def test_however_a_file_is_saved_it_gives_the_same_passages(read, form, monkeypatch):
     expected = read(TEXT.encode())
     assert "".join(expected) == TEXT
-    monkeypatch.setattr(decoding, "_BLOCK_BYTES", 1001)  # Ends blocks inside characters and line endings.
+    monkeypatch.setattr("tokenyard.inputs.file._BLOCK_BYTES", 1001)  # Ends blocks inside characters and line endings.
     assert read(SAVED_AS[form]) == expected
 
 
@@ -106,11 +106,11 @@ def test_a_folder_is_read_in_order_without_its_hidden_and_binary_files(tmp_path)
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(read, content, field, message):
-    with pytest.raises(TrainingError, match=f"corpus.* {message}"):
+    with pytest.raises(InputError, match=f"corpus.* {message}"):
         read(content, field)
 
 
 @pytest.mark.parametrize("name", ["rows.jsonl", "ROWS.JSONL.gz", "rows.ndjson"])
 def test_json_lines_are_not_taken_for_plain_text(read, name):
-    with pytest.raises(TrainingError, match="--field"):
+    with pytest.raises(InputError, match="--field"):
         read(b'{"text": "a"}\n', name=name)

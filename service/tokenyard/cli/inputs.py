@@ -1,8 +1,7 @@
-"""The texts that `count` and `compare` read, and what the two commands share."""
+"""What the commands that read users' files share: their options, and how they print."""
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -10,9 +9,9 @@ import rich_click as click
 from msgspec import Struct
 from rich.table import Table
 
-from tokenyard.charsets import BinaryError, NotTextError, decode, decode_blocks
+from tokenyard.charsets import UnknownCharsetError, charset_named
 from tokenyard.cli.shared import option, out
-from tokenyard.errors import InvalidRequestError
+from tokenyard.inputs import InputFile
 from tokenyard.settings import Settings
 
 # The limits protect a server from its callers. Here the caller is the one who waits.
@@ -25,13 +24,26 @@ json_option = option("--json", "as_json", is_flag=True, help="Print what the HTT
 output_tokens_option = option(
     "--output-tokens", type=click.IntRange(0), default=0, metavar="N", help="Tokens expected in each answer."
 )
+field_option = option("--field", metavar="KEY", help="The key or column of the text, in JSON Lines, CSV or Parquet.")
 
 
-def read_texts(files: Sequence[str]) -> tuple[str | None, list[str] | None]:
+def _charset(_context: click.Context, _option: click.Parameter, label: str | None) -> str | None:
+    try:
+        return None if label is None else charset_named(label)
+    except UnknownCharsetError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+encoding_option = option(
+    "--encoding", "charset", metavar="NAME", callback=_charset, help="Of files that are not Unicode, such as cp1252."
+)
+
+
+def read_texts(files: Sequence[str], charset: str | None = None) -> tuple[str | None, list[str] | None]:
     """A request's `text` for one file or standard input, and its `texts` for several."""
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a file, or pipe text in.")
-    texts = [_read(name) for name in files or ["-"]]
+    texts = ["".join(InputFile(Path(name), charset).text(allow_nul=True)) for name in files or ["-"]]
     return (texts[0], None) if len(texts) == 1 else (None, texts)
 
 
@@ -43,15 +55,3 @@ def print_table(table: Table) -> None:
     if not out.is_terminal:
         out.width = 10_000  # A pipe has no edge to fold a long name at.
     out.print(table)
-
-
-def _read(name: str) -> str:
-    data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    try:
-        # Line ends stay as they are, since they are tokens too.
-        with suppress(BinaryError):
-            return "".join(decode_blocks([data]))
-        return decode(data)  # A file that was asked for by name is counted if it is UTF-8 at all.
-    except NotTextError as error:
-        source = "Standard input" if name == "-" else name
-        raise InvalidRequestError(f"{source} {error}. Convert it to UTF-8 with iconv.") from None

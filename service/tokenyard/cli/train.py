@@ -11,12 +11,13 @@ import rich_click as click
 from rich import filesize
 from rich.table import Column, Table
 
+from tokenyard.cli.inputs import encoding_option, field_option
 from tokenyard.cli.shared import err, option, out, report_added, store_option
 from tokenyard.formats import Source, write_tokenizer_json
+from tokenyard.inputs import STANDARD_INPUT, printable
 from tokenyard.spec import MAX_VOCAB_SIZE, Algorithm
 from tokenyard.store import Store, check_name
 from tokenyard.training import Corpus, Options, Progress, Report, Training
-from tokenyard.training.corpus import STANDARD_INPUT
 from tokenyard.training.options import DEFAULT_PATTERN
 from tokenyard.training.vocabulary import Trained
 
@@ -34,19 +35,27 @@ _SKIPPED_SHOWN = 3
 @option("--pattern", metavar="NAME|REGEX", help=f"For byte-bpe: what a word is. By default, {DEFAULT_PATTERN}.")
 @option("--byte-fallback", is_flag=True, help="For unigram and sentencepiece-bpe: spell unseen characters in bytes.")
 @option("--special", multiple=True, metavar="TOKEN", help="A special token. Repeat it for more.")
-@option("--field", metavar="KEY", help="Read the files as JSON Lines, with the text under this key.")
+@field_option
+@encoding_option
 @option("--report/--no-report", default=True, help="Measure on held-out text, which takes a second training.")
 @option("--dimension", type=click.IntRange(1, 1 << 20), default=768, metavar="N", help="The report's embedding width.")
 @store_option
 def command(
-    files: tuple[Path, ...], name: str, field: str | None, report: bool, dimension: int, store: Store, **what: Any
+    files: tuple[Path, ...],
+    name: str,
+    field: str | None,
+    charset: str | None,
+    report: bool,
+    dimension: int,
+    store: Store,
+    **what: Any,
 ) -> None:
     """Train a tokenizer on text files, folders or standard input (-), and add it to the store."""
     check_name(name)
     options = Options(**what)
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name the files or folders to train on, or pipe text in.")
-    corpus = Corpus(files or [STANDARD_INPUT], field)
+    corpus = Corpus(files or [STANDARD_INPUT], field, charset)
 
     with _progress_bars() as progress:
         try:
@@ -86,7 +95,7 @@ def _progress_bars() -> Iterator[Progress]:
 def _note_skipped(files: list[Path]) -> None:
     if files:
         more = f" and {len(files) - _SKIPPED_SHOWN:,} more" if len(files) > _SKIPPED_SHOWN else ""
-        err.print(f"Skipped as not text: {', '.join(map(str, files[:_SKIPPED_SHOWN]))}{more}.")
+        err.print(f"Skipped as not text: {', '.join(map(printable, files[:_SKIPPED_SHOWN]))}{more}.")
 
 
 def _note_shortfall(trained: Trained, options: Options) -> None:

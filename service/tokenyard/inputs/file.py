@@ -1,0 +1,117 @@
+"""One file's bytes and text, the same whichever way it was saved: gzipped or not, and in any charset."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import cast
+
+from tokenyard.charsets import BinaryError, NotTextError, decode_blocks, file_charset
+from tokenyard.errors import InvalidRequestError
+
+STANDARD_INPUT = Path("-")
+PARQUET_MAGIC = b"PAR1\x15"  # The format's mark, and the start of a page's header.
+NAME_THE_ENCODING = "If it is in another encoding, name that, as in --encoding windows-1252."
+
+_BLOCK_BYTES = 1 << 18
+_GZIP_MAGIC = b"\x1f\x8b"
+# Control codes, line breaks, the marks that reorder text, and the surrogates that stand for bytes in a file's name.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class InputError(InvalidRequestError):
+    """A file cannot be read. The message names it, and the line if one is to blame."""
+
+
+class WrongKindError(InputError):
+    """A file is not of the kind that is being read, so a command that was given many may skip it."""
+
+
+class CharsetError(InputError):
+    """A file looks like text, but not in the charset that it was read in."""
+
+
+def printable(text: str | os.PathLike[str]) -> str:
+    """A file's name, or other text of a user's, with what a terminal would obey spelled as escapes."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], os.fspath(text))
+
+
+class InputFile:
+    """A file or standard input. Read it once, since it may be a pipe."""
+
+    def __init__(self, path: Path, charset: str | None = None, *, named: bool = True) -> None:
+        self.path = path
+        self.charset = charset
+        self.named = named
+        """False for a file that was found in a folder."""
+        self.name = "Standard input" if path == STANDARD_INPUT else printable(path)
+        self.size = path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
+        self.position = 0
+        """How much of `size` has been read."""
+        self.is_gzipped = False
+        """Known once reading has begun."""
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def blocks(self) -> Iterator[bytes]:
+        """Its bytes, without gzip."""
+        with self._open() as raw:
+            self.is_gzipped = raw.peek(2)[:2] == _GZIP_MAGIC
+            file = gzip.GzipFile(fileobj=raw) if self.is_gzipped else raw
+            try:
+                for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+                    self.position = raw.tell() if self.size else self.position + len(block)
+                    yield block
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise InputError(f"{self.name} is a damaged or incomplete gzip file: {error}.") from None
+
+    def text(self, *, allow_nul: bool = False) -> Iterator[str]:
+        """Its text in blocks, with line endings as they are. With `allow_nul`, any valid UTF-8 is text."""
+        first, blocks = peek(self.blocks())
+        try:
+            charset = self.charset_of(first)
+        except WrongKindError as binary:
+            if not allow_nul:
+                raise
+            try:
+                yield from self.decode(blocks, "utf-8")
+            except CharsetError:
+                raise binary from None
+        else:
+            yield from self.decode(blocks, charset)
+
+    def charset_of(self, first_block: bytes) -> str:
+        if first_block.startswith(PARQUET_MAGIC):
+            raise WrongKindError(f"{self.name} is Parquet. Say which column holds the text, such as --field text.")
+        try:
+            return file_charset(first_block, self.charset)
+        except BinaryError as error:
+            raise WrongKindError(
+                f"{self.name} {error}. If it is UTF-16, it needs a byte order mark or --encoding utf-16."
+            ) from None
+
+    def decode(self, blocks: Iterable[bytes], charset: str) -> Iterator[str]:
+        try:
+            yield from decode_blocks(blocks, charset)
+        except NotTextError as error:
+            raise CharsetError(f"{self.name} {error}. {NAME_THE_ENCODING}") from None
+
+    def _open(self) -> AbstractContextManager[io.BufferedReader]:
+        if self.path == STANDARD_INPUT:
+            return nullcontext(cast(io.BufferedReader, sys.stdin.buffer))
+        return self.path.open("rb")
+
+
+def peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first block, and all the blocks."""
+    first = next(blocks, b"")
+    return first, chain([first], blocks)
