@@ -228,6 +228,14 @@ class Bpe(ModelSpec, frozen=True, kw_only=True):
     frozen_ids: frozenset[int] = frozenset()  # SentencePiece's user-defined pieces: matched whole, never merged.
 
 
+class ClaudePieces(Unigram, frozen=True, kw_only=True):
+    """Claude's tokens, whose true ids are not known, and how a text is prepared. Not in `tokenizer.json`."""
+
+    scores: Sequence[float] = ()  # All are equal, so the split with the fewest tokens wins.
+    folds_quotes: bool  # Curly quotes become straight.
+    min_all_caps: int | None  # From this length, a word in capitals is a mark and its lowercase. None: never.
+
+
 AnyModel = WordLevel | WordPiece | Unigram | Bpe
 
 

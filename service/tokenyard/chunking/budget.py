@@ -112,11 +112,9 @@ class Slicer:
             end = min(self._high, start + _BLOCK_CHARS)
             if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
                 end = space
-            encoding = self._tokenizer.encode(
-                self._text[start:end], add_special_tokens=False, special_tokens=self._special_tokens, offset_unit="char"
-            )
+            block_ends = self._tokenizer.token_ends(self._text[start:end], special_tokens=self._special_tokens)
             # Sorted, because a normalizer can reorder combining marks.
-            ends.fromlist(sorted([start + token_end for _, token_end in encoding.offsets]))
+            ends.fromlist(sorted([start + token_end for token_end in block_ends]))
             start = end
         return ends
 

@@ -8,7 +8,7 @@ import rich_click as click
 from tokenyard.cli.shared import err, option, store_option
 from tokenyard.errors import UnsupportedError
 from tokenyard.formats import read_spec, write_tokenizer_json
-from tokenyard.spec import Bpe
+from tokenyard.spec import Bpe, ClaudePieces
 from tokenyard.store import Store
 
 
@@ -26,6 +26,11 @@ def command(ref: str, output: str, store: Store) -> None:
     """Write a stored tokenizer as a tokenizer.json that Hugging Face's `tokenizers` loads with the same ids."""
     version = store.resolve(ref)
     spec = read_spec(version.read_source())
+    if isinstance(spec.model, ClaudePieces):
+        raise UnsupportedError(
+            f"Cannot export {version.ref}: it only counts, because Claude's ids are not known. "
+            f"Use `tokenyard count` or /count. Its own file is in {version.path}."
+        )
     try:
         content = write_tokenizer_json(spec)
     except UnsupportedError as error:

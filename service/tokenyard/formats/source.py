@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenyard.errors import ArtifactError, UnsupportedError
+from tokenyard.formats.claude import read_claude
 from tokenyard.formats.content import plain_content, read_json, reading
 from tokenyard.formats.files import is_merges
 from tokenyard.formats.sidecars import SIDECARS, Sidecars
@@ -59,6 +60,8 @@ def _read(data: bytes, source: Source) -> Spec:
     fields = read_json(data, dict[str, msgspec.Raw])
     if bytes(memoryview(fields.get("model", b""))[:1]) == b"{":
         return read_tokenizer_json(data)
+    if bytes(memoryview(fields.get("tokens", b""))[:1]) == b"{":
+        return read_claude(data)
     if {"config", "vocab"} <= fields.keys() and len(fields) < 20:
         raise UnsupportedError("Mistral's tekken.json is not supported. Add the model's tokenizer.json instead.")
     return read_vocab_json(data, source.files, source.sidecars)

@@ -20,15 +20,18 @@ class TokenizerSummary(Struct):
     version: int
     digest: Annotated[str, Meta(description="The SHA-256, in hex, of all that decides its ids and counts.")]
     algorithm: Algorithm
-    vocab_size: Annotated[int, Meta(description="The highest id, plus one.")]
+    vocab_size: Annotated[int, Meta(description="The highest id, plus one; without ids, the tokens known.")]
     latest: Annotated[bool, Meta(description="Whether the bare name stands for this version.")]
     aliases: list[str]
     has_chat_template: bool
+    has_ids: Annotated[bool, Meta(description="False if it only counts, as Claude's do: their ids are not known.")]
 
 
 class TokenizerList(Struct):
     tokenizers: list[TokenizerSummary]
-    default: Annotated[str, Meta(description="The version that answers a request that names none.")]
+    default: Annotated[
+        str | None, Meta(description="The version that answers a request that names none. Null if none has ids.")
+    ]
 
 
 class Wrapping(Struct):
@@ -52,7 +55,7 @@ def list_tokenizers(request: NoParameters, context: Context) -> TokenizerList:
     """List every loaded version of every tokenizer."""
     registry = context.registry
     summaries = [TokenizerSummary(**_summary(loaded, registry)) for loaded in registry]
-    return TokenizerList(summaries, registry.resolve(None).ref)
+    return TokenizerList(summaries, registry.default.ref if registry.default else None)
 
 
 def describe_tokenizer(request: NoParameters, context: Context, ref: str) -> TokenizerDetails:
@@ -82,4 +85,5 @@ def _summary(loaded: Loaded, registry: Registry) -> dict[str, Any]:
         "latest": registry.latest[loaded.name] is loaded,
         "aliases": registry.aliases_of(loaded),
         "has_chat_template": loaded.chat_template is not None,
+        "has_ids": loaded.has_ids,
     }

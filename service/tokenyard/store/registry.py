@@ -44,6 +44,11 @@ class Loaded:
     def tokenizer(self) -> Tokenizer:
         return self._built[0]
 
+    @property
+    def has_ids(self) -> bool:
+        """As the tokenizer's, which is built only if its algorithm leaves a doubt."""
+        return self.manifest.algorithm != "unigram" or self.tokenizer.has_ids
+
     @cached_property
     def sidecars(self) -> Sidecars:
         return self._built[1]
@@ -84,7 +89,15 @@ class Registry:
         self._by_ref = self.latest | {loaded.ref: loaded for loaded in self._loaded}
         self.aliases = {alias: self._follow(alias, target) for alias, target in self.config.aliases.items()}
         self._by_ref |= self.aliases
-        self.default = self._choose_default(default)
+        with blaming("--default-tokenizer"):
+            self._chosen_default = None if default is None else self.resolve_fallback(default)
+
+    @cached_property
+    def default(self) -> Loaded | None:
+        """What answers a request that names no tokenizer. It is never one that only counts."""
+        names = [*_PREFERRED_DEFAULTS, *sorted(self.latest, key=lambda name: name == "demo")]
+        candidates = filter(None, map(self.get, names))
+        return self._chosen_default or next((loaded for loaded in candidates if loaded.has_ids), None)
 
     def __iter__(self) -> Iterator[Loaded]:
         return iter(self._loaded)
@@ -97,9 +110,16 @@ class Registry:
         """What any reference stands for, or the default for None. The error gives the nearest names."""
         if ref is None:
             if self.default is None:
-                raise UnknownTokenizerError("The store is empty. Get a tokenizer with `tokenyard pull gpt2`.")
+                raise UnknownTokenizerError(self._why_no_default())
             return self.default
         return self._by_ref.get(ref) or self._by_ref[find_version(ref, self._versions, self.config.aliases).ref]
+
+    def resolve_fallback(self, ref: str) -> Loaded:
+        """Like `resolve`, for a setting that names a tokenizer to answer in place of others."""
+        loaded = self.resolve(ref)
+        if not loaded.has_ids:
+            raise ConfigError(f"{loaded.ref} only counts Claude's tokens. Choose a tokenizer that has ids.")
+        return loaded
 
     def aliases_of(self, loaded: Loaded) -> list[str]:
         return [alias for alias, target in self.aliases.items() if target is loaded]
@@ -110,9 +130,10 @@ class Registry:
                 raise ConfigError("A tokenizer has that name. Choose another for the alias.")
             return self._by_ref[find_version(target, self._versions, {}).ref]
 
-    def _choose_default(self, ref: str | None) -> Loaded | None:
-        if ref is None:
-            names = [*_PREFERRED_DEFAULTS, *sorted(self.latest, key=lambda name: name == "demo")]
-            return next(filter(None, map(self.get, names)), None)
-        with blaming("--default-tokenizer"):
-            return self.resolve(ref)
+    def _why_no_default(self) -> str:
+        if not self.latest:
+            return "The store is empty. Get a tokenizer with `tokenyard pull gpt2`."
+        return (
+            f"There is no default tokenizer, because those in the store only count: {', '.join(self.latest)}. "
+            "Name one of them or a Claude model, or get another with `tokenyard pull o200k_base`."
+        )

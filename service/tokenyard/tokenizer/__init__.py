@@ -3,7 +3,7 @@
 from tokenyard.kernel.core.utf8 import utf8_size
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation
-from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer
+from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer, count_claude
 from tokenyard.tokenizer.words import WordCounter, count_words
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "SpecialTokens",
     "Tokenizer",
     "WordCounter",
+    "count_claude",
     "count_words",
     "utf8_size",
 ]

@@ -1,6 +1,7 @@
 """Each normalizer, as kernel stages."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal, assert_never
 
@@ -12,6 +13,7 @@ from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.regexes import matcher_for
 
 Replacement = tuple[int, int, str | None]
+Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
 
 def normalizer_stages(step: spec.Normalizer | spec.SentencePieceNormalizer, origins_matter: bool) -> list[Stage]:
@@ -65,12 +67,16 @@ def _bert(options: spec.BertNormalizer) -> tuple[Stage, ...]:
 
 
 @cache
-def _normal_form(form: Literal["NFC", "NFD", "NFKC", "NFKD"]) -> NormalForm:
+def _normal_form(form: Form) -> NormalForm:
     """Python's data, for just the characters that `tokenizers` knows. Unicode never changes it for a character."""
-    known = list(unicode.characters("decomposes"))
+    return normal_form_of(form, unicode.characters("decomposes"), unicode.characters("reorders"))
+
+
+def normal_form_of(form: Form, known: Iterable[str], marks: Iterable[str]) -> NormalForm:
+    """A stage that decomposes only the `known` characters, and reorders only these `marks`."""
     decomposed = ((whole, unicodedata.normalize("NFKD" if "K" in form else "NFD", whole)) for whole in known)
     decompositions = {whole: parts for whole, parts in decomposed if parts != whole}
-    orders = {mark: unicodedata.combining(mark) for mark in unicode.characters("reorders")}
+    orders = {mark: unicodedata.combining(mark) for mark in marks}
     compositions = {}
     if form.endswith("C"):
         compositions = {_halves(whole): whole for whole in decompositions if unicodedata.is_normalized(form, whole)}

@@ -15,11 +15,12 @@ from tokenyard.kernel.engine.encoder import Encoder
 from tokenyard.kernel.engine.uncached import UncachedEncoder
 from tokenyard.kernel.models.base import TokenizerModel
 from tokenyard.kernel.models.bpe.bpe import Bpe
+from tokenyard.kernel.models.fewest_tokens import FewestTokens
 from tokenyard.kernel.models.unigram import Unigram
 from tokenyard.kernel.models.word_level import WordLevel
 from tokenyard.kernel.models.wordpiece import WordPiece
 from tokenyard.kernel.stages.text import Stages
-from tokenyard.tokenizer import unicode
+from tokenyard.tokenizer import claude, unicode
 from tokenyard.tokenizer.decoding import make_decoder
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation, Word, explain_word
@@ -41,10 +42,16 @@ class CacheStats(Struct, frozen=True):
 
 
 class Tokenizer:
-    """Encodes, counts and decodes. Threads may share one; it releases the GIL on large texts."""
+    """Encodes, counts and decodes. Threads may share one; it releases the GIL on large texts.
+
+    If `has_ids` is false it only counts, and whatever would give or take ids or tokens raises `InvalidRequestError`.
+    """
 
     def __init__(self, tokenizer: spec.Spec, *, cache_mb: float = DEFAULT_CACHE_MB) -> None:
         self._tokens = Tokens(tokenizer)
+        self.has_ids = not isinstance(tokenizer.model, spec.ClaudePieces)
+        if tokenizer.added_tokens and not self.has_ids:
+            raise ArtifactError("A Claude vocabulary has no ids, so it takes no special tokens. Leave out --special.")
         self.algorithm = tokenizer.algorithm
         self.vocab_size = self._tokens.size
         self.unknown_id = tokenizer.model.unknown_id
@@ -56,7 +63,10 @@ class Tokenizer:
                 raise ArtifactError(f"The post-processor adds id {id}, which is no token. Use the publisher's file.")
 
         pipeline = Pipeline(tokenizer)
-        plan = pipeline.plan(tokenizer, self._tokens.vocabulary)
+        if isinstance(tokenizer.model, spec.ClaudePieces):
+            plan, bare_plan = claude.plans(tokenizer.model, self._tokens.vocabulary)
+        else:
+            plan, bare_plan = pipeline.plan(tokenizer, self._tokens.vocabulary), None
         self._normalizing = Stages(pipeline.normalizing)
         self._model = _build_model(tokenizer.model, self._tokens.vocabulary, plan.model_sees_segments)
         self._cache = SegmentCache(max(int(cache_mb * 2**20), 0))
@@ -68,11 +78,29 @@ class Tokenizer:
             plan.segment_stages, self._model, bytes(is_control), self.wrapping, unicode.members("white")
         )
         self._encoder = Encoder(plan, self._cache, uncached, self.wrapping)
-        self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
+        self._frame_tokens = 0
+        if bare_plan is None:
+            self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
+        else:
+            self._frame_tokens = claude.FRAME_TOKENS
+            self._bare_encoder = Encoder(bare_plan, self._cache, uncached, self.wrapping)
+            self._bare_encoder.share_cache(self._encoder)
+
+    def require_ids(self) -> None:
+        if not self.has_ids:
+            raise InvalidRequestError(
+                "This tokenizer only counts, because Claude's ids and tokens are not known. "
+                "Use /count (`count` in Python and on the command line), or another tokenizer."
+            )
 
     def count(self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text") -> int:
         parse = special_tokens != "text" and self._parses(text, special_tokens)
-        return self._encoder.count(text, add_special_tokens, parse)
+        return self._encoder.count(text, add_special_tokens, parse) - self._frame_tokens
+
+    def token_ends(self, text: str, *, special_tokens: SpecialTokens = "text") -> list[int]:
+        """The character at which each token ends, without wrapping tokens. Without ids, it is one likely split."""
+        offsets = self._encoder.encode(text, False, self._parses(text, special_tokens), "char").offsets()
+        return [end for _, end in offsets[: len(offsets) - self._frame_tokens]]
 
     def encode(
         self,
@@ -84,6 +112,7 @@ class Tokenizer:
         sample: Sample | None = None,
     ) -> Encoding:
         """Give `offset_unit` to get offsets. Offsets and samples never go through the cache."""
+        self.require_ids()
         if offset_unit is not None and offset_unit not in get_args(OffsetUnit):
             raise InvalidRequestError(f"offset_unit is {offset_unit!r}. Use one of {', '.join(get_args(OffsetUnit))}.")
         parse = special_tokens != "text" and self._parses(text, special_tokens)
@@ -92,26 +121,32 @@ class Tokenizer:
         return Encoding(ids, self._tokens, self.unknown_id, offset_unit is not None)
 
     def decode(self, ids: Sequence[int] | Encoding, *, skip_special_tokens: bool = True) -> str:
+        self.require_ids()
         return self._decoder.to_text(self._decoder.select(ids, skip_special_tokens))
 
     def decode_bytes(self, ids: Sequence[int], *, skip_special_tokens: bool = True) -> bytes:
         """Like `decode`, but ids that end inside a character keep their bytes."""
+        self.require_ids()
         return self._decoder.to_bytes(self._decoder.select(ids, skip_special_tokens))
 
     def token(self, id: int) -> str | None:
         """As the vocabulary spells it, or None if there is no such id."""
+        self.require_ids()
         return self._tokens.spelling(id)
 
     def token_bytes(self, id: int) -> bytes:
+        self.require_ids()
         return self._tokens.content(id)
 
     def search(self, query: str) -> list[int]:
         """The ids whose spelling or text holds the query."""
+        self.require_ids()
         return self._tokens.search(query)
 
     def explain(
         self, text: str, *, add_special_tokens: bool = True, special_tokens: SpecialTokens = "text"
     ) -> Explanation:
+        self.require_ids()
         parse = self._parses(text, special_tokens)
         banned = set() if parse else self._control_ids
         words = [
@@ -151,11 +186,24 @@ class Tokenizer:
         return value, secrets.randbits(64) if sample.seed is None else sample.seed % 2**64
 
 
+def count_claude(tokenizer: Tokenizer, text: str, *, frame_opens_word: bool) -> int:
+    """The tokens that a text adds to a Claude message.
+
+    The frame before the text ends in a word's start up to Claude 4.7, as `Tokenizer.count` assumes, but not from 4.8.
+    """
+    if tokenizer.has_ids:
+        raise InvalidRequestError("This is not one of Claude's vocabularies. Use claude-3 or claude-4.7.")
+    encoder = tokenizer._encoder if frame_opens_word else tokenizer._bare_encoder
+    return encoder.count(text, False, False) - claude.FRAME_TOKENS
+
+
 def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, model_sees_segments: bool) -> TokenizerModel:
     if isinstance(model, spec.WordLevel):
         return WordLevel(vocabulary, model.unknown_id)
     if isinstance(model, spec.WordPiece):
         return WordPiece(model)
+    if isinstance(model, spec.ClaudePieces):
+        return FewestTokens(model.tokens)
     listed = enumerate(model.tokens) if model.byte_fallback else ()
     byte_ids = {BYTE_PIECES[token]: id for id, token in listed if token in BYTE_PIECES}
     if isinstance(model, spec.Unigram):

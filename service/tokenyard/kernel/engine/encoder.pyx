@@ -35,6 +35,10 @@ cdef class Encoder:
         self.cached = CachedEncoder(cache, uncached) if cache.set_count else None
         self.uncached, self.before, self.after = uncached, wrapping.before, wrapping.after
 
+    def share_cache(self, Encoder other not None):
+        """Takes turns with an encoder whose plan differs from this one's only in its text stages."""
+        self.cached = other.cached
+
     def count(self, text, bint wrap, bint parse_specials):
         return self.finish(Job(text, parse_specials), wrap).size
 

@@ -1,0 +1,215 @@
+"""Writes a text as Claude's vocabularies spell it, with marks for the edges of words and for their case.
+
+The rules are those that ctok found by measurement. `reference/claude.py` is the plain version, and
+`tokenizer/claude_characters.py` gives each character its traits.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcmp
+
+from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, read_char, write_char
+from tokenyard.kernel.core.chars cimport CharTable, look_up, read_value
+from tokenyard.kernel.stages.text cimport Stage, Stages, Text, keep, put, run_stages
+
+
+cpdef enum Trait:
+    # A run is characters of one group. Ideographs, emoji and all else that takes no marks have group 0.
+    LETTER = 1
+    WHITE = 2
+    DIGIT = 3
+    PUNCTUATION = 4
+    SYMBOL = 5
+    NUMERAL = 6
+    GROUP = 7  # The bits that hold the group.
+
+    SELECTOR = 1 << 3  # A variation selector, which stays in a run of group 0, SYMBOL or NUMERAL.
+    EDGE = 1 << 4  # At the edge of a run, it takes a mark where a space is next to it.
+    NUMBER_EDGE = 1 << 5  # The same, but only if the whole run is DECIMAL, or the whole run is OTHER_NUMBER.
+    DECIMAL = 1 << 6
+    OTHER_NUMBER = 1 << 7
+    CAPITAL = 1 << 8
+    NO_ALL_CAPS = 1 << 9  # A word that has it does not take the mark for all capitals.
+    NO_CASE_MARK = 1 << 10  # A word that has it takes neither mark for case.
+    ACCENT = 1 << 11  # A word that starts with it takes neither.
+
+
+cdef enum:
+    # As in `formats/claude.py`.
+    WORD_START = 1
+    WORD_END = 2
+    CAPITALIZED = 3
+    ALL_CAPS = 4
+
+cdef struct Run:
+    uint32_t start
+    uint32_t end
+    uint32_t characters
+    # The traits of its first character, its last, any but the first, and all.
+    uint32_t first
+    uint32_t last
+    uint32_t later
+    uint32_t shared
+
+
+@cython.final
+cdef class WordMarks(Stage):
+    """Leaves two parts: the marked text, and its last newlines with the two that the message's frame adds."""
+
+    cdef Stages normalizers  # Run from here, because one rule asks how the text began before them.
+    cdef CharTable traits
+    cdef CharTable lowercase  # 0 for a character that stays as it is.
+    cdef uint32_t min_all_caps  # The fewest characters in a word that takes ALL_CAPS, or 0 if none does.
+    cdef bint frame_opens_word  # The frame before the text ends in a word's start, which stands for a space.
+
+    def __cinit__(
+        self,
+        normalizers,
+        CharTable traits not None,
+        CharTable lowercase not None,
+        uint32_t min_all_caps,
+        bint frame_opens_word,
+    ):
+        self.normalizers, self.traits, self.lowercase = Stages(normalizers), traits, lowercase
+        self.min_all_caps, self.frame_opens_word = min_all_caps, frame_opens_word
+
+    cdef int apply(self, Text text) except -1 nogil:
+        cdef bint began_with_space = text.size and text.data[0] == b" "
+        if not is_plain_ascii(text.data, text.size):
+            run_stages(self.normalizers, text)
+        cdef uint32_t start = 0, end = text.size
+        while end and text.data[end - 1] == b"\n":
+            end -= 1
+        if self.frame_opens_word and began_with_space and is_lone_space(text.data, 0, end):
+            start = 1
+        text.draft.reserve(<size_t>text.size + text.size // 2 + 8)
+        if start < end:
+            self.write_runs(text, start, end)
+        elif self.frame_opens_word:
+            put_byte(text, WORD_START, 0)
+
+        cdef uint32_t marked = text.draft.size(), last = max(text.size, 1u) - 1
+        keep(text, end, text.size)
+        put(text, b"\n\n", 2, last, last + 1)
+        text.parts.clear()
+        if marked:
+            text.parts.push_back(Part(0, marked, NO_ID))
+        text.parts.push_back(Part(marked, text.draft.size(), NO_ID))
+        return text.adopt_draft()
+
+    cdef int write_runs(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
+        cdef Run run
+        cdef uint32_t at = start
+        cdef bint opens_quote, takes_start
+        cdef bint after_edge = False  # The run before can take a mark at its end.
+        cdef bint may_contract = False  # The run before is an apostrophe that can start a contraction.
+        while at < end:
+            run = self.read_run(text.data, at, end)
+            if run.first & GROUP == LETTER:
+                self.write_word(text, run, may_contract and is_contraction(text.data + at, run.end - at))
+                may_contract = False
+            else:
+                opens_quote = self.is_apostrophe_before_word(text.data, run, end)
+                takes_start = takes_mark(run, run.first) and not opens_quote
+                if takes_start and (text.data[at - 1] == b" " if at > start else self.frame_opens_word):
+                    start_word(text, 0, at)
+                elif at == start and self.frame_opens_word and text.data[at] != b" ":
+                    put_byte(text, b" " if opens_quote else WORD_START, at)  # No run took the frame's.
+                keep(text, at, run.end)
+                if takes_mark(run, run.last) and is_lone_space(text.data, run.end, end):
+                    put_byte(text, WORD_END, run.end - 1)
+                may_contract = opens_quote and not after_edge
+            at, after_edge = run.end, takes_mark(run, run.last)
+        return 0
+
+    cdef inline Run read_run(self, Bytes data, uint32_t start, uint32_t end) noexcept nogil:
+        cdef uint32_t after = start
+        cdef uint32_t traits = read_value(self.traits, data, &after), group = traits & GROUP
+        cdef uint32_t riders = SELECTOR if group == SYMBOL or group == NUMERAL else 0
+        cdef Run run = Run(start, after, 1, traits, traits, 0, traits)
+        while after < end:
+            traits = read_value(self.traits, data, &after)
+            if traits & GROUP != group and not traits & riders:
+                break
+            run.end, run.characters, run.last = after, run.characters + 1, traits
+            run.later |= traits
+            run.shared &= traits
+        return run
+
+    cdef inline bint is_apostrophe_before_word(self, Bytes data, Run run, uint32_t end) noexcept nogil:
+        if run.characters > 1 or data[run.start] != b"'" or run.end == end:
+            return False
+        return read_value(self.traits, data, &run.end) & GROUP == LETTER
+
+    cdef inline int write_word(self, Text text, Run run, bint contracted) except -1 nogil:
+        cdef uint8_t case_mark = self.case_mark(run)
+        if not contracted:
+            start_word(text, case_mark, run.start)
+        if case_mark:
+            self.write_lowercase(text, run.start, run.end)
+        else:
+            keep(text, run.start, run.end)
+        return put_byte(text, WORD_END, run.end - 1)
+
+    cdef inline uint8_t case_mark(self, Run run) noexcept nogil:
+        cdef uint32_t present = run.first | run.later
+        if not present & CAPITAL or present & NO_CASE_MARK or run.first & ACCENT:
+            return 0
+        if 0 < self.min_all_caps <= run.characters and not present & NO_ALL_CAPS:
+            return ALL_CAPS
+        return 0 if run.later & CAPITAL else CAPITALIZED
+
+    cdef int write_lowercase(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
+        cdef uint32_t at, after = start, lower
+        cdef uint8_t spelled[4]
+        while after < end:
+            at = after
+            lower = look_up(self.lowercase, read_char(text.data, &after))
+            if lower:
+                keep(text, start, at)
+                put(text, spelled, write_char(lower, spelled), at, after)
+                start = after
+        return keep(text, start, end)
+
+
+cdef inline bint takes_mark(Run run, uint32_t edge_traits) noexcept nogil:
+    return edge_traits & EDGE or edge_traits & NUMBER_EDGE and run.shared & (DECIMAL | OTHER_NUMBER)
+
+
+cdef inline int start_word(Text text, uint8_t case_mark, uint32_t at) except -1 nogil:
+    """A word's end and the next one's start stand for the one space between them, so it is taken back."""
+    cdef size_t size = text.draft.size()
+    if size >= 2 and text.draft[size - 1] == b" " and text.draft[size - 2] == WORD_END:
+        text.draft.pop_back()
+        if text.origins:
+            text.draft_origins.pop_back()
+    if case_mark:
+        put_byte(text, case_mark, at)
+    return put_byte(text, WORD_START, at)
+
+
+cdef inline int put_byte(Text text, uint8_t byte, uint32_t at) except -1 nogil:
+    """Writes a byte that belongs to the character at `at`."""
+    text.draft.push_back(byte)
+    if text.origins:
+        text.draft_origins.push_back(text.origins[at])
+    return 0
+
+
+cdef inline bint is_lone_space(Bytes data, uint32_t at, uint32_t end) noexcept nogil:
+    return at < end and data[at] == b" " and (at + 1 == end or data[at + 1] != b" ")
+
+
+cdef inline bint is_contraction(Bytes word, uint32_t size) noexcept nogil:
+    if size == 1:
+        return word[0] in b"stdm"
+    return size == 2 and not (memcmp(word, b"ll", 2) and memcmp(word, b"re", 2) and memcmp(word, b"ve", 2))
+
+
+cdef bint is_plain_ascii(Bytes data, size_t size) noexcept nogil:
+    """Whether it has only printable ASCII, tabs and newlines, which no normalizer changes."""
+    cdef uint8_t other = 0
+    cdef size_t at
+    for at in range(size):  # No early exit, so that the compiler makes vector code.
+        other |= (<uint8_t>(data[at] - 0x20) >= 0x5F) & (<uint8_t>(data[at] - 9) >= 2)
+    return not other
