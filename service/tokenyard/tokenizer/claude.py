@@ -21,12 +21,12 @@ _ANY = range(16)
 
 def plans(model: spec.ClaudePieces, vocabulary: Vocabulary) -> tuple[Plan, Plan]:
     """For a frame that ends in a word's start, and for one that does not."""
-    normalizers = claude_characters.normalizers(model.folds_quotes)
+    normalizer = claude_characters.normalizer(model.folds_quotes)
     traits, lowercase = claude_characters.traits(), claude_characters.lowercase()
     segmenter = _segmenter(model, vocabulary)
 
     def plan(frame_opens_word: bool) -> Plan:
-        marks = WordMarks(normalizers, traits, lowercase, model.min_all_caps or 0, frame_opens_word)
+        marks = WordMarks(normalizer, traits, lowercase, model.min_all_caps or 0, frame_opens_word)
         return Plan([marks], segmenter, segment_stages=[], needs_origins=False)
 
     return plan(True), plan(False)

@@ -12,6 +12,7 @@ import regex
 from tokenyard import spec
 from tokenyard.kernel.core.chars import CharTable
 from tokenyard.kernel.stages.normalize import CharMap, Replace
+from tokenyard.kernel.stages.on_demand import OnDemand
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.kernel.stages.word_marks import Trait
 from tokenyard.tokenizer.normalizers import normal_form_of
@@ -22,8 +23,8 @@ def _characters(*ranges: tuple[int, int]) -> str:
     return "".join(chr(code) for first, last in ranges for code in range(first, last + 1))
 
 
-_CONTROLS = [(0x01, 0x08, ""), (0x0B, 0x1F, ""), (0x7F, 0x9F, "")]
-_PRIVATE_USE = (0xE000, 0xF8FF, "")
+_CONTROLS = _characters((0x01, 0x08), (0x0B, 0x1F), (0x7F, 0x9F))
+_PRIVATE_USE = (0xE000, 0xF8FF)
 _SPACES = dict.fromkeys("\0\xa0\u1680\u2028\u2029\u202f\u205f" + _characters((0x2000, 0x200A)), " ")
 _QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 _LAST_WITH_NORMAL_FORM = 0x2FFFF  # No later character decomposes or combines.
@@ -45,22 +46,28 @@ _NEVER_LOWERED = "İϴ"
 
 
 @cache
-def normalizers(folds_quotes: bool) -> list[Stage]:
-    replaced = _SPACES | _QUOTES if folds_quotes else _SPACES
+def normalizer(folds_quotes: bool) -> Stage:
+    replaced = dict.fromkeys(_CONTROLS, "") | _SPACES | (_QUOTES if folds_quotes else {})
     # The order matters: Thai's SARA AM is composed across a control character, but not across one for private use.
-    return [
-        _nfc(),
-        CharMap([*_CONTROLS, *((ord(old), ord(old), new) for old, new in replaced.items())]),
-        Replace(matcher_for(spec.Pattern(string="\u0e4d\u0e32")), "\u0e33"),
-        CharMap([_PRIVATE_USE]),
-    ]
+    return OnDemand(
+        [
+            _nfc(),
+            (CharMap((ord(old), ord(old), new) for old, new in replaced.items()), replaced),
+            (Replace(matcher_for(spec.Pattern(string="\u0e4d\u0e32")), "\u0e33"), "\u0e4d"),
+            (CharMap([(*_PRIVATE_USE, "")]), _characters(_PRIVATE_USE)),
+        ]
+    )
 
 
 @cache
-def _nfc() -> Stage:
+def _nfc() -> tuple[Stage, set[str]]:
+    """The stage, and the characters without which it changes nothing."""
     every = _characters((0, _LAST_WITH_NORMAL_FORM))
-    decomposing = (character for character in every if not unicodedata.is_normalized("NFD", character))
-    return normal_form_of("NFC", decomposing, filter(unicodedata.combining, every))
+    decomposing = [character for character in every if not unicodedata.is_normalized("NFD", character)]
+    marks = list(filter(unicodedata.combining, every))
+    changing = {character for character in decomposing if not unicodedata.is_normalized("NFC", character)}
+    joining = {part for character in decomposing for part in unicodedata.normalize("NFD", character)[1:]}
+    return normal_form_of("NFC", decomposing, marks), {*marks, *changing, *joining}
 
 
 @cache

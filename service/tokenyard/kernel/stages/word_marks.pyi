@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from enum import IntFlag
 from typing import Self, final
 
@@ -27,7 +26,7 @@ class Trait(IntFlag):
 class WordMarks(Stage):
     def __new__(
         cls,
-        normalizers: Iterable[Stage],
+        normalizer: Stage,
         traits: CharTable,
         lowercase: CharTable,
         min_all_caps: int,

@@ -6,11 +6,11 @@ The rules are those that ctok found by measurement. `reference/claude.py` is the
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, read_char, write_char
-from tokenyard.kernel.core.chars cimport CharTable, look_up, read_value
-from tokenyard.kernel.stages.text cimport Stage, Stages, Text, keep, put, run_stages
+from tokenyard.kernel.core.chars cimport CharTable, look_up, read_value, value_at
+from tokenyard.kernel.stages.text cimport Stage, Text, keep, put
 
 
 cpdef enum Trait:
@@ -51,12 +51,17 @@ cdef struct Run:
     uint32_t later
     uint32_t shared
 
+cdef struct Output:
+    # The free part of the text's draft. Most runs are a few bytes long, and appending each to a string is slower.
+    uint8_t* at
+    uint8_t* limit
+
 
 @cython.final
 cdef class WordMarks(Stage):
     """Leaves two parts: the marked text, and its last newlines with the two that the message's frame adds."""
 
-    cdef Stages normalizers  # Run from here, because one rule asks how the text began before them.
+    cdef Stage normalizer  # Run from here, because one rule asks how the text began before it.
     cdef CharTable traits
     cdef CharTable lowercase  # 0 for a character that stays as it is.
     cdef uint32_t min_all_caps  # The fewest characters in a word that takes ALL_CAPS, or 0 if none does.
@@ -64,29 +69,29 @@ cdef class WordMarks(Stage):
 
     def __cinit__(
         self,
-        normalizers,
+        Stage normalizer not None,
         CharTable traits not None,
         CharTable lowercase not None,
         uint32_t min_all_caps,
         bint frame_opens_word,
     ):
-        self.normalizers, self.traits, self.lowercase = Stages(normalizers), traits, lowercase
+        self.normalizer, self.traits, self.lowercase = normalizer, traits, lowercase
         self.min_all_caps, self.frame_opens_word = min_all_caps, frame_opens_word
 
     cdef int apply(self, Text text) except -1 nogil:
         cdef bint began_with_space = text.size and text.data[0] == b" "
-        if not is_plain_ascii(text.data, text.size):
-            run_stages(self.normalizers, text)
+        self.normalizer.apply(text)
         cdef uint32_t start = 0, end = text.size
         while end and text.data[end - 1] == b"\n":
             end -= 1
         if self.frame_opens_word and began_with_space and is_lone_space(text.data, 0, end):
             start = 1
-        text.draft.reserve(<size_t>text.size + text.size // 2 + 8)
+        cdef Output out = grow(text, 0, text.size)
         if start < end:
-            self.write_runs(text, start, end)
+            out = self.write_runs(text, out, start, end)
         elif self.frame_opens_word:
-            put_byte(text, WORD_START, 0)
+            put_byte(text, &out, WORD_START, 0)
+        text.draft.resize(written(text, out))
 
         cdef uint32_t marked = text.draft.size(), last = max(text.size, 1u) - 1
         keep(text, end, text.size)
@@ -97,30 +102,36 @@ cdef class WordMarks(Stage):
         text.parts.push_back(Part(marked, text.draft.size(), NO_ID))
         return text.adopt_draft()
 
-    cdef int write_runs(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
+    cdef Output write_runs(self, Text text, Output out, uint32_t start, uint32_t end) except * nogil:
+        cdef Bytes data = text.data
         cdef Run run
         cdef uint32_t at = start
-        cdef bint opens_quote, takes_start
+        cdef bint opens_quote
         cdef bint after_edge = False  # The run before can take a mark at its end.
         cdef bint may_contract = False  # The run before is an apostrophe that can start a contraction.
         while at < end:
-            run = self.read_run(text.data, at, end)
+            run = self.read_run(data, at, end)
+            if <size_t>(out.limit - out.at) < room_for(run.end - at):
+                out = grow(text, written(text, out), run.end - at)
             if run.first & GROUP == LETTER:
-                self.write_word(text, run, may_contract and is_contraction(text.data + at, run.end - at))
+                self.write_word(text, &out, run, may_contract and is_contraction(data + at, run.end - at))
                 may_contract = False
+                if run.end + 1 < end and data[run.end] == b" " and self.starts_word(data, run.end + 1):
+                    run.end += 1  # A short cut: `start_word` would take this space back.
             else:
-                opens_quote = self.is_apostrophe_before_word(text.data, run, end)
-                takes_start = takes_mark(run, run.first) and not opens_quote
-                if takes_start and (text.data[at - 1] == b" " if at > start else self.frame_opens_word):
-                    start_word(text, 0, at)
-                elif at == start and self.frame_opens_word and text.data[at] != b" ":
-                    put_byte(text, b" " if opens_quote else WORD_START, at)  # No run took the frame's.
-                keep(text, at, run.end)
-                if takes_mark(run, run.last) and is_lone_space(text.data, run.end, end):
-                    put_byte(text, WORD_END, run.end - 1)
+                opens_quote = run.end == at + 1 < end and data[at] == b"'" and self.starts_word(data, run.end)
+                if takes_mark(run, run.first) and not opens_quote and (
+                    data[at - 1] == b" " if at > start else self.frame_opens_word
+                ):
+                    start_word(text, &out, 0, at)
+                elif at == start and self.frame_opens_word and data[at] != b" ":
+                    put_byte(text, &out, b" " if opens_quote else WORD_START, at)  # No run took the frame's.
+                copy(text, &out, at, run.end)
+                if takes_mark(run, run.last) and is_lone_space(data, run.end, end):
+                    put_byte(text, &out, WORD_END, run.end - 1)
                 may_contract = opens_quote and not after_edge
             at, after_edge = run.end, takes_mark(run, run.last)
-        return 0
+        return out
 
     cdef inline Run read_run(self, Bytes data, uint32_t start, uint32_t end) noexcept nogil:
         cdef uint32_t after = start
@@ -136,20 +147,18 @@ cdef class WordMarks(Stage):
             run.shared &= traits
         return run
 
-    cdef inline bint is_apostrophe_before_word(self, Bytes data, Run run, uint32_t end) noexcept nogil:
-        if run.characters > 1 or data[run.start] != b"'" or run.end == end:
-            return False
-        return read_value(self.traits, data, &run.end) & GROUP == LETTER
+    cdef inline bint starts_word(self, Bytes data, uint32_t at) noexcept nogil:
+        return value_at(self.traits, data, at) & GROUP == LETTER
 
-    cdef inline int write_word(self, Text text, Run run, bint contracted) except -1 nogil:
+    cdef inline int write_word(self, Text text, Output* out, Run run, bint contracted) except -1 nogil:
         cdef uint8_t case_mark = self.case_mark(run)
         if not contracted:
-            start_word(text, case_mark, run.start)
+            start_word(text, out, case_mark, run.start)
         if case_mark:
-            self.write_lowercase(text, run.start, run.end)
+            self.write_lowercase(text, out, run.start, run.end)
         else:
-            keep(text, run.start, run.end)
-        return put_byte(text, WORD_END, run.end - 1)
+            copy(text, out, run.start, run.end)
+        return put_byte(text, out, WORD_END, run.end - 1)
 
     cdef inline uint8_t case_mark(self, Run run) noexcept nogil:
         cdef uint32_t present = run.first | run.later
@@ -159,41 +168,64 @@ cdef class WordMarks(Stage):
             return ALL_CAPS
         return 0 if run.later & CAPITAL else CAPITALIZED
 
-    cdef int write_lowercase(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
-        cdef uint32_t at, after = start, lower
-        cdef uint8_t spelled[4]
-        while after < end:
-            at = after
-            lower = look_up(self.lowercase, read_char(text.data, &after))
-            if lower:
-                keep(text, start, at)
-                put(text, spelled, write_char(lower, spelled), at, after)
-                start = after
-        return keep(text, start, end)
+    cdef inline int write_lowercase(self, Text text, Output* out, uint32_t at, uint32_t end) except -1 nogil:
+        cdef uint32_t code
+        while at < end:
+            code = read_char(text.data, &at)
+            out.at += write_char(look_up(self.lowercase, code) or code, out.at)
+            if text.origins:
+                text.draft_origins.resize(written(text, out[0]), text.origins[at - 1])
+        return 0
 
 
 cdef inline bint takes_mark(Run run, uint32_t edge_traits) noexcept nogil:
     return edge_traits & EDGE or edge_traits & NUMBER_EDGE and run.shared & (DECIMAL | OTHER_NUMBER)
 
 
-cdef inline int start_word(Text text, uint8_t case_mark, uint32_t at) except -1 nogil:
+cdef inline int start_word(Text text, Output* out, uint8_t case_mark, uint32_t at) except -1 nogil:
     """A word's end and the next one's start stand for the one space between them, so it is taken back."""
-    cdef size_t size = text.draft.size()
-    if size >= 2 and text.draft[size - 1] == b" " and text.draft[size - 2] == WORD_END:
-        text.draft.pop_back()
+    if written(text, out[0]) >= 2 and out.at[-1] == b" " and out.at[-2] == WORD_END:
+        out.at -= 1
         if text.origins:
             text.draft_origins.pop_back()
     if case_mark:
-        put_byte(text, case_mark, at)
-    return put_byte(text, WORD_START, at)
+        put_byte(text, out, case_mark, at)
+    return put_byte(text, out, WORD_START, at)
 
 
-cdef inline int put_byte(Text text, uint8_t byte, uint32_t at) except -1 nogil:
+cdef inline int put_byte(Text text, Output* out, uint8_t byte, uint32_t at) except -1 nogil:
     """Writes a byte that belongs to the character at `at`."""
-    text.draft.push_back(byte)
+    out.at[0] = byte
+    out.at += 1
     if text.origins:
         text.draft_origins.push_back(text.origins[at])
     return 0
+
+
+cdef inline int copy(Text text, Output* out, uint32_t start, uint32_t end) except -1 nogil:
+    if end - start <= 16 and start + 16 <= text.size:
+        memcpy(out.at, text.data + start, 16)  # A fixed size takes one instruction.
+    else:
+        memcpy(out.at, text.data + start, end - start)
+    out.at += end - start
+    if text.origins:
+        text.draft_origins.insert(text.draft_origins.end(), text.origins + start, text.origins + end)
+    return 0
+
+
+cdef inline size_t written(Text text, Output out) noexcept nogil:
+    return out.at - <Bytes>text.draft.data()
+
+
+cdef inline size_t room_for(size_t run_size) noexcept nogil:
+    """A letter's lowercase has at most half as many bytes again. The rest is for marks, and for `copy`."""
+    return run_size + run_size // 2 + 32
+
+
+cdef Output grow(Text text, size_t used, size_t run_size) except * nogil:
+    text.draft.resize(used + used // 2 + room_for(run_size))
+    cdef uint8_t* first = <uint8_t*>text.draft.data()
+    return Output(first + used, first + text.draft.size())
 
 
 cdef inline bint is_lone_space(Bytes data, uint32_t at, uint32_t end) noexcept nogil:
@@ -204,12 +236,3 @@ cdef inline bint is_contraction(Bytes word, uint32_t size) noexcept nogil:
     if size == 1:
         return word[0] in b"stdm"
     return size == 2 and not (memcmp(word, b"ll", 2) and memcmp(word, b"re", 2) and memcmp(word, b"ve", 2))
-
-
-cdef bint is_plain_ascii(Bytes data, size_t size) noexcept nogil:
-    """Whether it has only printable ASCII, tabs and newlines, which no normalizer changes."""
-    cdef uint8_t other = 0
-    cdef size_t at
-    for at in range(size):  # No early exit, so that the compiler makes vector code.
-        other |= (<uint8_t>(data[at] - 0x20) >= 0x5F) & (<uint8_t>(data[at] - 9) >= 2)
-    return not other
