@@ -44,6 +44,7 @@ def decode(request: DecodeRequest, context: Context) -> DecodeResponse:
     """Turn token ids into text."""
     batch = _given_ids(request, context)
     loaded = request.resolve(context)
+    loaded.tokenizer.require_ids()
     check_text_size(batch, loaded.tokenizer, context.settings.max_work_bytes)
 
     results = []

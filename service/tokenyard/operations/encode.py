@@ -69,6 +69,7 @@ def encode(request: EncodeRequest, context: Context) -> EncodeResponse:
     """Turn text into token ids."""
     texts = given_texts(request.text, request.texts, context)
     loaded = request.resolve(context)
+    loaded.tokenizer.require_ids()
     size = utf8_size(texts)
     if (request.include or request.sample) and size > (limit := context.settings.max_include_bytes):
         raise over_limit("With `include` or `sample`, the text's size in bytes", size, "max_include_bytes", limit)

@@ -55,7 +55,8 @@ def list_tokenizers(request: NoParameters, context: Context) -> TokenizerList:
     """List every loaded version of every tokenizer."""
     registry = context.registry
     summaries = [TokenizerSummary(**_summary(loaded, registry)) for loaded in registry]
-    return TokenizerList(summaries, registry.default.ref if registry.default else None)
+    default = registry.default if summaries else registry.resolve(None)  # An empty store's error says how to fill it.
+    return TokenizerList(summaries, default.ref if default else None)
 
 
 def describe_tokenizer(request: NoParameters, context: Context, ref: str) -> TokenizerDetails:

@@ -8,11 +8,15 @@ import { startExplain } from "./explain.js";
 import { hideTooltip } from "./tooltip.js";
 import { startVocabulary } from "./vocabulary.js";
 
-/** The default first and the demo last. `ref` is the shortest name for each. */
+/** Those that have ids to show, the default first and the demo last. `ref` is the shortest name for each. */
 async function loadTokenizers() {
   const answer = await call({ path: "/tokenizers" });
+  if (!answer.default) {
+    throw new Error("The loaded tokenizers only count, so there are no tokens to show. Run `tokenyard pull gpt2`.");
+  }
   const place = (each) => (each.tokenizer === answer.default ? -1 : Number(each.name === "demo"));
   return answer.tokenizers
+    .filter((each) => each.has_ids)
     .map((each) => ({ ...each, ref: each.latest ? each.name : each.tokenizer }))
     .sort((a, b) => place(a) - place(b));
 }

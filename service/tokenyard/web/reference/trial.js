@@ -29,7 +29,10 @@ export function trial({ path, parameters = [], requestBody }) {
 
   const run = refresher(problem, async () => {
     // Every path parameter names a tokenizer.
-    for (const input of inPath) input.value ||= (await call({ path: "/tokenizers" })).default;
+    for (const input of inPath.filter(({ value }) => !value)) {
+      const loaded = await call({ path: "/tokenizers" });
+      input.value = loaded.default ?? loaded.tokenizers[0].tokenizer;
+    }
     const response = await send(request());
     const text = readable(await response.text());
     const cut = text.length - MOST_CHARACTERS;
