@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import random
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,11 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
+from hypothesis import strategies as st
+
 from tests.support.vocabularies import DOWNLOADS, save
 from tokenyard.formats import Source, read_spec
-from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer import Tokenizer, count_claude
 
 # Each vocabulary's file, and the start of its SHA-256.
 FILES = {"claude-3": ("pieces_v3.json", "4c6db216062ef01e"), "claude-4.7": ("pieces_v4_7.json", "a785fc240010c855")}
@@ -62,3 +65,41 @@ def ctok():
 def expected_count(text, version):
     """ctok's count without the message's frame."""
     return ctok().token_count(text, version) - VERSIONS[version][1]
+
+
+def our_count(text, version, cache_mb=16):
+    name, _, frame_opens_word = VERSIONS[version]
+    return count_claude(claude_tokenizer(name, cache_mb), text, frame_opens_word=frame_opens_word)
+
+
+def differences(texts, version):
+    """The texts that we count otherwise than ctok does, with the cache off, tiny, cold or warm."""
+    found = []
+    for text in texts:
+        expected = expected_count(text, version)
+        counts = [our_count(text, version, cache_mb) for cache_mb in (0, 0.002, 16, 16)]
+        if set(counts) != {expected}:
+            found.append((ascii(text[:200]), expected, counts))
+    return found
+
+
+# Something for each of Claude's rules.
+FRAGMENTS = [
+    *"    \n\n\t''''stdmaAbZ.,!(12",
+    *["ll", "re", "ve", "'s", "  ", "HELLO", "The", "ÉCOLE", "WiFi", "===", "⟨bow⟩"],
+    *"٣۴५５½²①\U0001d7d8",  # Numbers.
+    *"ⅣⅳⓐⒶᛮİẞϴǅℳΣςß\u1c89\u1c8a\ua7cb\u0264",  # Letters with odd cases.
+    *"文。？、〄〇々ー한😀—（»⚖\u200d\u0378",
+    *"\ufe0f\u0301\u0323\u0345\u05b0\u0711\u0730\u093e\u094d\u0897\u0cf3\U0001d165",  # Marks.
+    *"\u0e4d\u0e32\ue000\0\x01\x02\x03\x04\r\x85\xa0\u2000\u2028\u3000’“\u1100\u1161\u11a8",  # For the normalizer.
+    *"\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ud800\udc00",  # What ctok uses as marks, and lone surrogates.
+]
+any_text = st.lists(
+    st.sampled_from(FRAGMENTS) | st.text(st.characters(exclude_categories=()), max_size=3), max_size=20
+).map("".join)
+
+
+def fragment_texts(count, seed=0):
+    """Like `any_text`, and much cheaper to make."""
+    rng = random.Random(seed)
+    return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(12))) for _ in range(count)]
