@@ -5,29 +5,16 @@ import sys
 import pytest
 from tiktoken_ext import openai_public
 
-from tests.support.hub import COMMIT, confined_to, cut_short, redirect_to, running_hub, stall, trickle
+from tests.support.hub import COMMIT, cut_short, redirect_to, running_hub, stall, trickle
 from tests.support.server import COMMAND, Server, environment, run_cli, wait_until
 from tests.support.stores import words_json
 from tests.support.vocabularies import vocabulary_path
-from tokenyard import Store, TokenyardError
+from tokenyard import TokenyardError
 from tokenyard.errors import DownloadError
 from tokenyard.store import hub_settings
 from tokenyard.store.catalogue import catalogue
 from tokenyard.store.download import Downloader
 from tokenyard.store.pull import pull
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    with running_hub() as running:
-        for name, value in confined_to(running, tmp_path).items():
-            monkeypatch.setenv(name, str(value))
-        yield running
-
-
-@pytest.fixture
-def store(tmp_path):
-    return Store(tmp_path / "store")
 
 
 def publish_gpt2(hub, tokenizer_json=None):
@@ -45,7 +32,7 @@ def cache_for_tiktoken(folder, name):
     (folder / "tiktoken" / key).write_bytes(vocabulary_path(name).read_bytes())
 
 
-@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.url])
+@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if "openai" in (entry.url or "")])
 def test_openais_entries_are_what_tiktoken_pins(name, monkeypatch):
     monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda url, expected_hash: (url, expected_hash))
     theirs, ours = getattr(openai_public, name)(), catalogue()[name]
@@ -118,7 +105,7 @@ def test_another_publishers_repository_does_not_take_over_a_name(hub, store):
 )
 def test_a_failed_download_ends_soon_and_stores_nothing(hub, store, page, message):
     hub.publish("org/model", {"tokenizer.json": page})
-    patience = Downloader(0.5 if page is stall else 30, 0.5 if page is trickle else 30)
+    patience = Downloader(0.5 if page is stall else 30, 0.5 if page is trickle else 30, first_pause_seconds=0)
     with pytest.raises(TokenyardError, match=message):
         pull(store, "hf:org/model", patience)
     assert store.versions() == []
@@ -129,7 +116,8 @@ def test_a_failed_download_ends_soon_and_stores_nothing(hub, store, page, messag
     [
         ("gtp2", r"Did you mean gpt2\?"),
         ("org/model", "write hf:org/model"),
-        ("llama3", "tokenyard add"),
+        ("gpt-4o", "give --model"),
+        ("hf:org/model/../other", "names no repository"),
         ("hf:../../etc", "names no repository"),
     ],
 )

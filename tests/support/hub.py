@@ -1,6 +1,7 @@
-"""A small Hugging Face hub on loopback, which can also misbehave."""
+"""A small Hugging Face hub or package index on loopback, which can also misbehave."""
 
 import json
+import os
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,7 +26,9 @@ class Hub(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers.get("authorization")))
-        page = self.server.pages.get(self.path)
+        self.send_page(self.server.pages.get(self.path))
+
+    def send_page(self, page):
         with suppress(ConnectionError):
             if page is None:
                 self.send_error(404)
@@ -59,6 +62,26 @@ def trickle(handler):
         handler.wfile.write(b" ")
 
 
+def refuse(status, retry_after=None):
+    def respond(handler):
+        handler.send_response(status)
+        if retry_after is not None:
+            handler.send_header("retry-after", retry_after)
+        handler.end_headers()
+
+    return respond
+
+
+def hang_up(handler):
+    """Closes the connection with no answer."""
+
+
+def in_turn(*pages):
+    """Answers each request with the next of these."""
+    remaining = iter(pages)
+    return lambda handler: handler.send_page(next(remaining))
+
+
 def redirect_to(url):
     def redirect(handler):
         handler.send_response(302)
@@ -87,6 +110,13 @@ def confined_to(hub, folder):
         "HF_HUB_CACHE": folder / "hf" / "hub",
         "HF_HUB_OFFLINE": "0",
         "HF_TOKEN": "",
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_INDEX_URL": hub.url + "/simple",
+        "PIP_EXTRA_INDEX_URL": "",
+        "PIP_FIND_LINKS": "",
+        "UV_NO_CONFIG": "1",
+        **{name: "" for name in os.environ if name.startswith("UV_") and ("INDEX" in name or "LINKS" in name)},
+        "NETRC": folder / "netrc",
         "TIKTOKEN_CACHE_DIR": folder / "tiktoken",
         "https_proxy": hub.url,
         "no_proxy": "127.0.0.1",

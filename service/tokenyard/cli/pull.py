@@ -6,13 +6,21 @@ from contextlib import contextmanager
 import rich_click as click
 
 from tokenyard.cli.shared import err, option, report_added, report_error, store_option
-from tokenyard.errors import StoreError, TokenyardError
-from tokenyard.store import Store
+from tokenyard.errors import StoreError, TokenyardError, UnknownTokenizerError
+from tokenyard.store import Registry, Store
 from tokenyard.store.catalogue import pullable_names
 
 
 @click.command("pull", epilog=f"Names: {', '.join(pullable_names())}.")
-@click.argument("targets", nargs=-1, required=True, metavar="NAME | hf:ORG/REPO[@REVISION] ...")
+@click.argument("targets", nargs=-1, metavar="[NAME | hf:ORG/REPO[/FOLDER][@REVISION]] ...")
+@option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    envvar="TOKENYARD_PULL_MODEL",  # TOKENYARD_MODEL, set for `count`, must not change what `pull` does.
+    help="Get this model's tokenizer. Repeatable.",
+)
 @option("--name", metavar="NAME", help="What to call it. By default its own name, in lower case.")
 @option(
     "--timeout",
@@ -22,30 +30,73 @@ from tokenyard.store.catalogue import pullable_names
     help="How long a download may go without progress.",
 )
 @store_option
-def command(targets: tuple[str, ...], name: str | None, timeout: int, store: Store) -> None:
-    """Download tokenizers into the store, by name or from the Hugging Face hub.
+def command(targets: tuple[str, ...], models: tuple[str, ...], name: str | None, timeout: int, store: Store) -> None:
+    """Download tokenizers into the store: by name, for a model, or from the Hugging Face hub.
 
-    Named tokenizers are checked against a pinned SHA-256. Gated repositories need HF_TOKEN.
-    Copies in TIKTOKEN_CACHE_DIR and the hub's cache are used where their hashes match.
+    A named tokenizer is checked against a pinned SHA-256, or says that it is not. Some come from their publisher's
+    Python package, through the index that pip or uv is set to use. Gated repositories need HF_TOKEN.
     """
+    if not targets and not models:
+        raise click.UsageError("Give a tokenizer's name, a repository as hf:ORG/REPO, or --model NAME.")
+    if name is not None and len(targets) + len(models) > 1:
+        raise click.UsageError("--name names one tokenizer. Pull them one at a time.")
+    # After --model, further names may be models too: `pull --model gpt-5 claude-sonnet-4-5`.
+    more_models = [target for target in targets if models and not _is_tokenizer(target)]
+    wanted = [target for target in targets if target not in more_models]
+    errors: list[TokenyardError] = []
+    for model in (*models, *more_models):
+        with _reporting(errors):
+            wanted += _needed_by(model, store)
+    for target in dict.fromkeys(wanted):
+        with _reporting(errors):
+            _pull(store, target, name, timeout)
+    if errors:
+        raise SystemExit(1)
+
+
+def _is_tokenizer(target: str) -> bool:
+    return target in pullable_names() or target.startswith("hf:")
+
+
+def _needed_by(name: str, store: Store) -> list[str]:
+    from tokenyard.pricing import Models
+
+    models = Models(Registry(store))
+    model = models.find(name)
+    if model.tokenizer is None:
+        raise UnknownTokenizerError(
+            f"No public tokenizer is known for {model.name}, so its counts are estimates. If you have one, "
+            "pull or add it, and give it as the model's `tokenizer` in tokenyard.toml."
+        )
+    if model.tokenizer_is_guessed:
+        err.print(f"The tokenizer of {model.name} is not known. {model.tokenizer} is its nearest relative's.")
+    own = models.own_tokenizer(model)
+    # The user's own choice, perhaps with a chat template, must not be hidden by a new version.
+    if own is not None:
+        click.echo(f"{model.name} has its tokenizer, {own.ref}")
+        return []
+    return [model.tokenizer]
+
+
+def _pull(store: Store, target: str, name: str | None, timeout: int) -> None:
     from tokenyard.store.download import Downloader
     from tokenyard.store.pull import pull
 
-    if name is not None and len(targets) > 1:
-        raise click.UsageError("--name names one tokenizer. Pull them one at a time.")
-    failed = False
-    for target in targets:
-        try:
-            with _progress_bars(target) as on_progress:
-                pulled = pull(store, target, Downloader(timeout, on_progress=on_progress), name)
-            report_added(*pulled)
-        except StoreError:
-            raise
-        except TokenyardError as error:
-            report_error(error)
-            failed = True
-    if failed:
-        raise SystemExit(1)
+    with _progress_bars(target) as on_progress:
+        pulled = pull(store, target, Downloader(timeout, on_progress=on_progress, on_notice=err.print), name)
+    report_added(*pulled)
+
+
+@contextmanager
+def _reporting(errors: list[TokenyardError]) -> Iterator[None]:
+    """One failure does not stop the rest, unless it is the store's."""
+    try:
+        yield
+    except StoreError:
+        raise
+    except TokenyardError as error:
+        report_error(error)
+        errors.append(error)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The split patterns that have names. They are part of each vocabulary's definition, so they are quoted exactly."""
 
+import re
+
 from tokenyard.errors import ArtifactError
 from tokenyard.spec import ByteLevel, Pattern, PreTokenizer, Split
 
@@ -20,6 +22,12 @@ def _o200k(digits: str, ending: str) -> str:
     return rf"{words}|{digits}|{_SYMBOLS}[\r\n/]*|{_WHITE}"
 
 
+def _kimi() -> str:
+    head, tail = (letters.removesuffix("]") + r"&&[^\p{Han}]]" for letters in (_HEAD, _TAIL))
+    words = f"{_OPENER}{head}*{tail}+{_CONTRACTION}?|{_OPENER}{head}+{tail}*{_CONTRACTION}?"
+    return rf"[\p{{Han}}]+|{words}|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_WHITE}"
+
+
 PATTERNS = {
     "r50k": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     "cl100k": (
@@ -29,13 +37,14 @@ PATTERNS = {
     "o200k": _o200k(r"\p{N}{1,3}", f"{_CONTRACTION}?"),
     "llama3": _llama3(r"\p{N}{1,3}"),
     "qwen2": _llama3(r"\p{N}"),
+    "qwen3.5": rf"{_CONTRACTION}|{_OPENER}[\p{{L}}\p{{M}}]+|\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_WHITE}",
     "tekken": _o200k(r"\p{N}", ""),
 }
 
 
 def pattern_regex(pattern: str) -> str:
     """A pattern's name or a regular expression, as a regular expression."""
-    if pattern not in PATTERNS and pattern.replace("-", "_").isidentifier():
+    if pattern not in PATTERNS and re.fullmatch(r"[^\W\d][\w-]*(\.\d+)?", pattern):
         raise ArtifactError(f"{pattern!r} names no pattern. Give one of {', '.join(PATTERNS)} or a regular expression.")
     return PATTERNS.get(pattern, pattern)
 
