@@ -89,7 +89,7 @@ FRAGMENTS = [
     *["ll", "re", "ve", "'s", "  ", "HELLO", "The", "ÉCOLE", "WiFi", "===", "⟨bow⟩"],
     *"٣۴५５½²①\U0001d7d8",  # Numbers.
     *"ⅣⅳⓐⒶᛮİẞϴǅℳΣςß\u1c89\u1c8a\ua7cb\u0264",  # Letters with odd cases.
-    *"文。？、〄〇々ー한😀—（»⚖\u200d\u0378",
+    *"文。？、〄〇々ー한😀—（»⚖\u200d\u0378\ufa6e\ufaff",
     *"\ufe0f\u0301\u0323\u0345\u05b0\u0711\u0730\u093e\u094d\u0897\u0cf3\U0001d165",  # Marks.
     *"\u0e4d\u0e32\ue000\0\x01\x02\x03\x04\r\x85\xa0\u2000\u2028\u3000’“\u1100\u1161\u11a8",  # For the normalizer.
     *"\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ud800\udc00",  # What ctok uses as marks, and lone surrogates.

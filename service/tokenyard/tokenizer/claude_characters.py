@@ -31,9 +31,8 @@ _LAST_WITH_NORMAL_FORM = 0x2FFFF  # No later character decomposes or combines.
 
 # Every character past U+FFFF is treated as an ideograph is, and has no traits.
 _BASIC_PLANE = (0, 0xFFFF)
-_IDEOGRAPHS = regex.compile(
-    "[\u3005\u3006\u3031-\u3035\u303b\u303c\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff]+"
-)
+_IDEOGRAPH_BLOCKS = [(0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xAC00, 0xD7A3), (0xF900, 0xFAFF)]  # Hangul is among them.
+_IDEOGRAPH_REPEATERS = "々〆〱〲〳〴〵〻〼"
 _PUNCTUATION_BEYOND_ASCII = "£§«°·»།–—„†•…€№→−√─│└═█（"
 _SYMBOLS_AMONG_IDEOGRAPHS = "〄〒〓〠〶〷〾〿"
 _LETTERS_BY_USE = frozenset(_characters((0x16EE, 0x16F0), (0x2160, 0x2188), (0x24B6, 0x24E9), (0xA6E6, 0xA6EF)))
@@ -72,20 +71,21 @@ def _nfc() -> tuple[Stage, set[str]]:
 
 @cache
 def lowercase() -> CharTable:
-    return CharTable((ord(old), ord(old), ord(new)) for old in _alphabetic_part() if (new := _lowered(old)) != old)
+    return CharTable((ord(old), ord(old), ord(new)) for old in _all_but_ideographs() if (new := _lowered(old)) != old)
 
 
 @cache
 def traits() -> CharTable:
-    characters = _alphabetic_part()
+    characters = _all_but_ideographs()
     marks = frozenset(regex.findall(r"\p{M}", characters))
     vowel_marks = frozenset(regex.findall(r"\p{Alphabetic}", "".join(marks)))
     return CharTable((ord(each), ord(each), _traits(each, each in marks, each in vowel_marks)) for each in characters)
 
 
-def _alphabetic_part() -> str:
-    """The basic plane without its ideographs and Hangul syllables, which have no traits."""
-    return _IDEOGRAPHS.sub("", _characters(_BASIC_PLANE))
+def _all_but_ideographs() -> str:
+    """Ideographs have no traits, but an unassigned character in one of their blocks is a symbol."""
+    ideographs = set(filter(str.isalpha, _characters(*_IDEOGRAPH_BLOCKS) + _IDEOGRAPH_REPEATERS))
+    return "".join(character for character in _characters(_BASIC_PLANE) if character not in ideographs)
 
 
 def _traits(character: str, is_mark: bool, is_vowel_mark: bool) -> int:
