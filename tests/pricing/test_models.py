@@ -7,23 +7,12 @@ import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data import providers
 
+from tests.pricing.support import models_with
 from tests.support.problems import refusal
-from tests.support.stores import add_words
 from tokenyard import Store
 from tokenyard.errors import ConfigError, UnknownModelError
 from tokenyard.pricing import Models, prices
 from tokenyard.store import Registry
-
-
-def models_with(folder, config="", **options):
-    add_words(folder, "mine", "a")
-    (folder / "tokenyard.toml").write_text(config)
-    return Models(Registry(Store(folder)), **options)
-
-
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    return models_with(tmp_path_factory.mktemp("models"))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +50,7 @@ def test_names_resolve(models, name, entry, tokenizer):
 
 def test_a_fine_tuning_never_gets_its_bases_price(models):
     model = models.find("ft:gpt-4.1-2025-04-14:acme::abc123")
-    assert (model.tokenizer, model.context_window, model.price) == ("o200k_base", 1_000_000, None)
+    assert (model.tokenizer, model.context_window, model.price) == ("o200k_base", 1_047_576, None)
 
 
 @pytest.mark.parametrize(
@@ -194,8 +183,11 @@ def test_the_list_of_models(own_server, models):
     assert listed["support-bot"] == {
         "name": "support-bot",
         "tokenizer": "smollm2",
+        "tokenizer_is_guessed": False,
         "loaded": True,
         "context_window": 64,
+        "max_input_tokens": None,
+        "max_output_tokens": None,
         "prices": {
             **{"input": "0.05", "cached_input": "0.05", "output": "0.2"},
             "currency": "USD",
@@ -204,6 +196,8 @@ def test_the_list_of_models(own_server, models):
         },
     }
     assert (listed["gpt-4o"]["tokenizer"], listed["gpt-4o"]["loaded"]) == ("o200k_base", False)
+    assert (listed["gpt-5"]["max_input_tokens"], listed["gpt-5"]["max_output_tokens"]) == (272_000, 128_000)
+    assert "batch" in listed["gpt-5"]["prices"]["service_tiers"]
     assert listed["gpt-4"]["prices"]["input"] == "0.1"
     found = [model["name"] for model in own_server.client.get("/models?q=Versatile").json()["models"]]
     assert "groq/llama-3.3-70b-versatile" in found

@@ -34,14 +34,20 @@ class Prices(PerMillion, kw_only=True, omit_defaults=True):
     currency: str
     per_request: str | None = None
     tiers: list[PriceTier] = []
+    service_tiers: Annotated[list[str], Meta(description="Those with prices of their own, such as `batch`.")] = []
     prices_from: str
 
 
 class ModelEntry(Struct, kw_only=True):
     name: str
     tokenizer: Annotated[str | None, Meta(description="The model's own tokenizer. Null if none is known.")]
+    tokenizer_is_guessed: Annotated[
+        bool, Meta(description="Whether `tokenizer` is only its nearest relative's, so that counts are estimates.")
+    ]
     loaded: Annotated[bool, Meta(description="Whether that tokenizer is here. Without it, counts are estimates.")]
     context_window: int | None
+    max_input_tokens: int | None
+    max_output_tokens: int | None
     prices: Prices | None
 
 
@@ -50,7 +56,7 @@ class ModelsResponse(Response, kw_only=True):
 
 
 def list_models(request: ModelsRequest, context: Context) -> ModelsResponse:
-    """List models, with their tokenizers, prices and context windows."""
+    """List models, with their tokenizers, prices and limits."""
     return ModelsResponse(models=[_entry(model, context) for model in context.models.search(request.q)])
 
 
@@ -58,8 +64,11 @@ def _entry(model: Model, context: Context) -> ModelEntry:
     return ModelEntry(
         name=model.name,
         tokenizer=model.tokenizer,
+        tokenizer_is_guessed=model.tokenizer_is_guessed,
         loaded=context.models.own_tokenizer(model) is not None,
         context_window=model.context_window,
+        max_input_tokens=model.max_input_tokens,
+        max_output_tokens=model.max_output_tokens,
         prices=_prices(model.price) if model.price else None,
     )
 
@@ -73,6 +82,7 @@ def _prices(price: Price) -> Prices:
         currency=CURRENCY,
         per_request=plain(rates.request_fee) if rates.request_fee else None,
         tiers=[PriceTier(**_per_million(rates, above + 1), above=above) for above in thresholds],
+        service_tiers=price.service_tier_names(),
         prices_from=price.source,
     )
 

@@ -17,6 +17,8 @@ class Model(Struct, frozen=True, kw_only=True):
     tokenizer: str | None = None
     tokenizer_is_guessed: bool = False
     """Whether `tokenizer` is only that of the model's nearest relative, so that counts are estimates."""
+    tokenizer_is_chosen: bool = False
+    """Whether the user named `tokenizer` for this model, in `tokenyard.toml` or by its repository."""
     price: Price | None = None
     context_window: int | None = None
     max_input_tokens: int | None = None

@@ -16,14 +16,15 @@ _RESELLERS = frozenset(
     | {"fireworks", "friendliai", "github", "github-copilot", "groq", "heroku", "hosted_vllm", "huggingface"}
     | {"hyperbolic", "lambda_ai", "lm_studio", "modal", "nebius", "novita", "nscale", "nvidia_nim", "oci", "ollama"}
     | {"openrouter", "ovhcloud", "replicate", "sagemaker", "sambanova", "scaleway", "snowflake", "together", "vercel"}
-    | {"vertex", "wandb", "watsonx"}
+    | {"vertex", "wandb", "watsonx", "aihubmix", "crusoe", "featherless_ai", "gmi", "gradient_ai", "publicai"}
+    | {"volcengine"}
 )
 # What LiteLLM, pydantic-ai, LangChain and OpenRouter call them.
 _ALIASES = {
     "azure": ("azure_ai", "azure_openai", "azure_text"),
     "bedrock": ("aws", "bedrock_converse", "bedrock_mantle"),
     "cohere": ("cohere_chat",),
-    "dashscope": ("alibaba",),
+    "dashscope": ("alibaba", "qwen_ai_platform", "qwencloud"),
     "fireworks": ("fireworks_ai",),
     "github-copilot": ("github_copilot",),
     "google": ("gemini", "google-gla", "google_genai"),
@@ -41,8 +42,16 @@ _ALIASES = {
     "x-ai": ("grok", "xai"),
     "zai": ("z-ai",),
 }
-_PROVIDERS = {name: name for name in MAKERS | _RESELLERS} | {
+PROVIDERS = {name: name for name in MAKERS | _RESELLERS} | {
     alias: provider for provider, aliases in _ALIASES.items() for alias in aliases
+}
+
+# The models that only their maker can run.
+_CLOSED = {
+    "openai": re.compile(r"(chat)?gpt-(?!oss)|o\d|codex|computer-use"),
+    "anthropic": re.compile(r"claude"),
+    "google": re.compile(r"gemini"),
+    "x-ai": re.compile(r"grok"),
 }
 
 _GATEWAY = re.compile(r"(gateway|litellm|litellm_proxy)[/:]")
@@ -57,7 +66,7 @@ _BEDROCK_ID = re.compile(
     r"(?:(?:global|us|us-gov|eu|apac|au|ca|in|jp|regional)\.)?(ai21|amazon|anthropic|cohere|deepseek|google|meta|minimax"
     r"|mistral|moonshot|moonshotai|nvidia|openai|qwen|twelvelabs|writer|xai|zai)\.(.+)"
 )
-_BEDROCK_REVISION = re.compile(r"(?<!claude)(?<!mistral-7b-instruct)(-v\d+(:\d+)?|-1:0)(:\d+k)?$")
+_BEDROCK_REVISION = re.compile(r"(?<!claude)(-v[1-9]\d*(:\d+)?|-1:0)(:\d+k)?$")
 _VERTEX_PATH = re.compile(r"(projects/[^/]+/locations/[^/]+/)?publishers/[^/]+/models/")
 
 _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(?:20)?\d\d|(?:[01]\d|2[3-9])[0-3]\d|00\d)(?:-00\d)?$")
@@ -65,15 +74,18 @@ _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(?:20)?\d\d|(?:[01]\d
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r":(free|beta|nitro|floor|online|thinking|extended|exacto|latest)$|@(default|latest)$|-maas$", ""),
-        (r"^(databricks-)?(meta-(?=llama)|zai-(?=glm))?", ""),
+        (r":(free|beta|nitro|floor|online|thinking|extended|exacto|batch|latest)$|@(default|latest)$|-maas$", ""),
+        (r"^(databricks-|fw-)?(meta-(?=llama)|zai-(?=glm)|gemini-(?=gemma))?", ""),
         (r"(?<=\d)[p_](?=\d)", "."),
         (r"[:_]", "-"),
+        (r"-v0-(\d)$", r"-v0.\1"),
         (r"^gpt-35", "gpt-3.5"),
         (r"^gpt-4(?:-turbo)?-(0125|1106)-preview$", r"gpt-4-turbo-\1"),
+        (r"^gpt-4-o-", "gpt-4o-"),
         (r"^gpt-4-turbo-preview$", "gpt-4-turbo"),
         (r"^(gpt-|gemini-|glm-|grok-|deepseek-v|kimi-k|llama-?)(\d)-(\d)(?=-|$)", r"\1\2.\3"),
         (r"^(llama|gemma)-?v?(?=\d)", r"\1-"),
+        (r"^(mistral-medium-\d)-(\d)$", r"\1.\2"),
         (r"^qwen-(?=\d(?!\d*b))", "qwen"),
         (r"^qwen35", "qwen3.5"),
         (r"^gemini-(flash|pro)-1\.5", r"gemini-1.5-\1"),
@@ -130,10 +142,15 @@ def parse_at(provider: str, ref: str) -> Name:
     return Name(provider, ref, model[: snapshot.start()], snapshot[1], fine_tuned)
 
 
+def closed_maker(family: str) -> str | None:
+    """The maker of a model whose weights are not published."""
+    return next((maker for maker, families in _CLOSED.items() if families.match(family)), None)
+
+
 def _split_provider(name: str) -> tuple[str, str]:
     provider, ref = "", _without(_GATEWAY, name)
-    if (prefixed := _PREFIX.fullmatch(ref)) and prefixed[1] in _PROVIDERS:
-        provider, ref = _PROVIDERS[prefixed[1]], _without(_ROUTE, prefixed[2])
+    if (prefixed := _PREFIX.fullmatch(ref)) and prefixed[1] in PROVIDERS:
+        provider, ref = PROVIDERS[prefixed[1]], _without(_ROUTE, prefixed[2])
     if _BEDROCK_ARN.match(ref):
         return "bedrock", _without(_BEDROCK_ARN, ref)
     if _VERTEX_PATH.match(ref):

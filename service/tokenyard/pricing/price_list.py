@@ -1,99 +1,122 @@
-"""The models of genai-prices, from the data in its package. Importing this takes half a second.
+"""The entries of genai-prices, from the data in its package. Importing this takes half a second.
 
-Its own look-up takes `claude-opus-4-10` for `claude-opus-4-1` and remembers every miss for ever, so names are
-resolved here: a name must be one that the list spells out, with at most a snapshot's suffix after it.
+Its own look-up takes `claude-opus-4-10` for `claude-opus-4-1` and remembers every miss for ever, so entries are
+found here.
 """
 
-import heapq
 import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
+from typing import NamedTuple
 
 from genai_prices import __version__, types
 from genai_prices.data import providers
-from msgspec.structs import replace
 
-from tokenyard.pricing.model import Model
-from tokenyard.pricing.names import parse
+from tokenyard.pricing import names
+from tokenyard.pricing.names import Name
 from tokenyard.pricing.prices import STANDARD_TIERS, Price, Rate, Rates, ServiceTierRates, Tier
-from tokenyard.pricing.tokenizers import tokenizer_of
 
-_PROVIDERS = {provider.id: provider for provider in providers}
-# What LiteLLM and OpenRouter call them.
-_PROVIDER_ALIASES = {
-    "bedrock": "aws",
-    "fireworks_ai": "fireworks",
-    "gemini": "google",
-    "mistralai": "mistral",
-    "together_ai": "together",
-    "vertex_ai": "google",
-    "vertex": "google",
-    "xai": "x-ai",
-}
-_FINE_TUNED = "ft:"
+PROVIDERS = {provider.id: provider for provider in providers}
+_LISTED_UNDER = {"bedrock": "aws", "vertex": "google"}
 _REGION_AND_MAKER = re.compile(r"^([a-z-]+\.)+(?=[a-z])")  # Bedrock's `us.anthropic.`
-_SNAPSHOT = re.compile(
+_SUFFIXES = re.compile(
     r"(-preview|-exp)?([-@](\d{4}-\d\d-\d\d|20\d{6}|\d\d-(20)?\d\d|(?!20)\d{4}|00\d|latest))?(-v\d(:\d)?)?$"
 )
-_SHORTLIST = 20
+_OWN_TARIFF = re.compile(r":[a-z]+$")  # OpenRouter's `:free` and `:online`.
 _SERVICE_TIER_SETTINGS = ("service_tier", "processing", "speed")
 
 
-def find(name: str) -> Model | None:
-    provider, ref = _split_provider(name.lower())
-    if ref.startswith(_FINE_TUNED):
-        return _fine_tuned(provider, ref)
-    info = provider.find_model(ref, all_providers=providers)
-    if info is None or not _forms(ref) & _spellings(info):
-        # A few entries do not answer to their own id.
-        info = next((info for info in provider.models if info.id.lower() == ref), None)
-    return None if info is None else _named(_model(provider, info), name)
+class Entry(NamedTuple):
+    provider: types.Provider
+    info: types.ModelInfo
+
+    @property
+    def name(self) -> str:
+        """The provider is left out where it is the one that a bare name would get."""
+        ref = self.info.id
+        return ref if "/" not in ref and _claimant(ref.lower()) is self.provider else f"{self.provider.id}/{ref}"
+
+    @property
+    def is_pattern(self) -> bool:
+        """Whether it prices a model's fine-tunings, rather than naming a model."""
+        return self.info.id.startswith(names.FINE_TUNED) or self.info.id.endswith(".ft-")
+
+
+def parse(spelled: str) -> Name:
+    """As `names.parse`, which does not know every provider that is listed here."""
+    name = names.parse(spelled)
+    if name.provider:
+        return name
+    prefix, slash, rest = name.ref.partition("/")
+    if slash and prefix in PROVIDERS:
+        return names.parse_at(prefix, rest)
+    if name.ref.startswith(("@cf/", "accounts/", "databricks-")):
+        return names.parse_at(_claimant(name.ref).id, name.ref)
+    return name
+
+
+def provider_of(name: Name) -> types.Provider | None:
+    if name.provider:
+        return PROVIDERS.get(_LISTED_UNDER.get(name.provider, name.provider))
+    return _claimant(name.ref)
 
 
 @cache
-def all_models() -> list[Model]:
-    models = (_model(provider, info) for provider in providers for info in provider.models if not _is_pattern(info))
-    return [_named(model, model.name) for model in models]
+def entries(provider_id: str) -> list[tuple[Name, Entry]]:
+    provider = PROVIDERS[provider_id]
+    listed = (Entry(provider, info) for info in provider.models)
+    return [(parse(entry.name), entry) for entry in listed if not entry.is_pattern]
 
 
-def names_like(name: str) -> list[str]:
-    """A few names that share much with an unknown one. Comparing it closely with all would hold up other requests."""
-    provider, ref = _split_provider(name.lower())
-    if ref != name.lower():
-        names = [f"{provider.id}/{info.id}" for info in provider.models if not _is_pattern(info)]
-    else:
-        names = [model.name for model in all_models() if "/" not in model.name or model.family == ref]
-    pairs = {ref[start : start + 2] for start in range(len(ref) - 1)}
-    return heapq.nlargest(_SHORTLIST, names, lambda known: (sum(map(known.lower().__contains__, pairs)), -len(known)))
+def as_spelled(name: Name, ref: str) -> Entry | None:
+    """The entry that spells `ref` out, with at most a snapshot's suffix after it."""
+    entry = matching(name, ref)
+    if entry and _forms(ref) & _spellings(entry.info):
+        return entry
+    # A few entries do not answer to their own id.
+    provider = provider_of(name)
+    info = next((info for info in provider.models if info.id.lower() == ref), None) if provider else None
+    return Entry(provider, info) if provider and info else None
 
 
-def _split_provider(name: str) -> tuple[types.Provider, str]:
-    prefix, slash, rest = name.partition("/")
-    named = _PROVIDERS.get(_PROVIDER_ALIASES.get(prefix, prefix)) if slash else None
-    return (named, rest) if named else (_maker(name), name)
-
-
-def _maker(name: str) -> types.Provider:
-    """Whose prices a name without a provider gets. No provider claims OpenAI's embeddings and `ft:` ids."""
-    claims = (provider for provider in providers if provider.model_match and provider.model_match.is_match(name))
-    return next(claims, _PROVIDERS["openai"])
-
-
-def _fine_tuned(provider: types.Provider, ref: str) -> Model | None:
-    """`ft:<base>:<organization>:<suffix>:<id>` has its base's tokenizer and window, and its own price or none."""
-    base_name = ref.split(":")[1]
-    base = find(base_name)
-    if base is None:
+def for_real_model(name: Name) -> Entry | None:
+    """The entry of a model that is known to exist, and that the list spells in another way."""
+    provider = provider_of(name)
+    if provider is None or _OWN_TARIFF.search(name.ref) or ("/" in name.ref and not name.provider):
         return None
-    info = provider.find_model(ref)
-    price = _price(provider, info) if info else None
-    return replace(base, name=_FINE_TUNED + base_name, price=price)
+    alike = [
+        pair for pair in entries(provider.id) if pair[0].family == name.family and _tariff(pair[0]) == _tariff(name)
+    ]
+    for listed, entry in alike:
+        if listed.snapshot == name.snapshot:
+            return entry
+    # Patterns such as "starts with deepseek-r1" also catch other makers' open models.
+    if names.closed_maker(name.family):
+        return matching(name, name.ref) or matching(name, name.dated) or _only(alike)
+    return as_spelled(name, name.dated)
 
 
-def _is_pattern(info: types.ModelInfo) -> bool:
-    """Whether an entry prices a model's fine-tunings, rather than naming a model."""
-    return info.id.startswith(_FINE_TUNED) or info.id.endswith(".ft-")
+def matching(name: Name, ref: str) -> Entry | None:
+    """What genai-prices' own patterns give, which for a typo can be a neighbour's entry."""
+    provider = provider_of(name)
+    info = provider.find_model(ref, all_providers=providers) if provider else None
+    return Entry(provider, info) if provider and info else None
+
+
+def _only(listed: list[tuple[Name, Entry]]) -> Entry | None:
+    return listed[0][1] if len(listed) == 1 else None
+
+
+def _claimant(ref: str) -> types.Provider:
+    """Whose prices a name without a provider gets. No provider claims OpenAI's embeddings and `ft:` ids."""
+    claims = (provider for provider in providers if provider.model_match and provider.model_match.is_match(ref))
+    return next(claims, PROVIDERS["openai"])
+
+
+def _tariff(name: Name) -> tuple[bool, ...]:
+    """What changes a model's price within one provider: Bedrock's global profiles, and others' suffixes."""
+    return name.ref.startswith("global."), name.ref.endswith("-maas"), bool(_OWN_TARIFF.search(name.ref))
 
 
 def _spellings(info: types.ModelInfo) -> set[str]:
@@ -102,7 +125,7 @@ def _spellings(info: types.ModelInfo) -> set[str]:
 
 def _forms(name: str) -> set[str]:
     bare = _REGION_AND_MAKER.sub("", name)
-    return {bare, _SNAPSHOT.sub("", bare)}
+    return {bare, _SUFFIXES.sub("", bare)}
 
 
 def _literals(clause: types.MatchLogic) -> Iterator[str]:
@@ -116,28 +139,8 @@ def _literals(clause: types.MatchLogic) -> Iterator[str]:
             yield text
 
 
-def _named(model: Model, spelled: str) -> Model:
-    name = parse(spelled)
-    tokenizer, guessed = tokenizer_of(name.dated)
-    return replace(
-        model,
-        family=name.family,
-        snapshot=name.snapshot,
-        host=name.host,
-        tokenizer=tokenizer,
-        tokenizer_is_guessed=guessed,
-    )
-
-
-def _model(provider: types.Provider, info: types.ModelInfo) -> Model:
-    return Model(
-        name=info.id if "/" not in info.id and _maker(info.id.lower()) is provider else f"{provider.id}/{info.id}",
-        price=_price(provider, info),
-        context_window=info.context_window,
-    )
-
-
-def _price(provider: types.Provider, info: types.ModelInfo) -> Price | None:
+def price_of(entry: Entry) -> Price | None:
+    provider, info = entry
     periods = info.prices if isinstance(info.prices, list) else [types.ConditionalPrice(prices=info.prices)]
     if not periods or not all(_goes_by_tokens(period.prices) for period in periods):
         return None
@@ -150,6 +153,7 @@ def _price(provider: types.Provider, info: types.ModelInfo) -> Price | None:
         Rates.of(_by_key(usual.prices)),
         tuple((period.constraint.active, Rates.of(_by_key(period.prices))) for period in later if period.constraint),
         tuple(_service_tiers(variants or [])),
+        provider.id,
     )
 
 

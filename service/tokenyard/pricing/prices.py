@@ -32,6 +32,20 @@ class Cost(Struct, gc=False):
     prices_from: str
 
 
+class Line(Struct):
+    kind: Annotated[
+        str, Meta(description="Such as `input_tokens` or `cache_read_tokens`. A token is in only one line.")
+    ]
+    count: int
+    rate: Annotated[str, Meta(description="The price of `per` of them.")]
+    per: int
+    amount: Amount
+
+
+class ItemizedCost(Cost, gc=True):
+    lines: Annotated[list[Line], Meta(description="Their amounts sum to `total`.")]
+
+
 class Tier(Struct, frozen=True, forbid_unknown_fields=True):
     above: Annotated[int, Meta(ge=0)]
     price: Decimal
@@ -96,6 +110,8 @@ class Price(Struct, frozen=True):
     changes: tuple[tuple[Applies, Rates], ...] = ()
     """Rates that hold from a date or at some hours. The last that applies wins."""
     service_tiers: tuple[ServiceTierRates, ...] = ()
+    provider: str = ""
+    """Its id in genai-prices, which knows how that provider reports usage."""
 
     def rates_at(self, moment: datetime | None = None, service_tier: str | None = None) -> Rates:
         """By default, now. Raises InvalidRequestError for a service tier that has no price then."""
