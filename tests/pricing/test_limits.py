@@ -23,7 +23,9 @@ from tokenyard.pricing.limits import Caps, Key
         ("gemini-2.5-pro", 1_048_576, 0, True),
         ("gemini-2.5-pro", 1_048_577, 0, False),
         ("anthropic.claude-3-5-sonnet-20240620-v1:0", 200_001, 0, False),
-        ("Qwen/Qwen3-32B", 10, 10, None),
+        ("claude-3-7-sonnet-20250219", 10, 64_000, True),
+        ("deepseek-chat", 100_000, 0, True),
+        ("deepseek-ai/DeepSeek-R1", 100_000, 10, None),
     ],
 )
 def test_fits_honours_both_caps_and_the_window(models, name, input_tokens, output_tokens, fits):

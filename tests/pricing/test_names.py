@@ -45,6 +45,10 @@ SONNET = "anthropic.claude-sonnet-4-5-20250929-v1:0"
         ),
         ("moonshot/kimi-k2.5", "kimi-k2.5", "", "", "moonshotai/kimi-k2.5"),
         ("accounts/fireworks/models/kimi-k2p5", "kimi-k2.5", "", "fireworks", "fireworks/kimi-k2p5"),
+        (
+            "huggingface/together/deepseek-ai/DeepSeek-R1",
+            *("deepseek-r1", "", "huggingface_together", "huggingface_together/deepseek-ai/DeepSeek-R1"),
+        ),
         ("Qwen/Qwen3-32B", "qwen3-32b", "", "", None),
         ("unsloth/Qwen2.5-0.5B-Instruct-AWQ", "qwen2.5-0.5b-instruct-awq", "", "", None),
         ("ollama/llama3.1:8b", "llama-3.1-8b", "", "ollama", None),

@@ -79,7 +79,11 @@ def _exists(name: Name) -> bool:
     maker = closed_maker(name.family)
     if maker:
         # LiteLLM reaches any server with OpenAI's API through `openai/`.
-        return name.dated in index.anywhere and (bool(name.host) or name.provider in ("", maker, "openai"))
+        if not name.host and name.provider not in ("", maker, "openai"):
+            return False
+        return (
+            name.dated in index.anywhere or price_list.as_spelled(replace(name, provider=maker), name.dated) is not None
+        )
     if name.dated in (index.anywhere if name.provider else index.makers_own):
         return True
     return open_models.stem(name.dated) in index.stems and tokenizer_of(name)[0] is not None

@@ -1,6 +1,6 @@
 """Caps on models' input and output, from `limits.tsv`, which `python -m loadtests.refresh_limits` writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -29,6 +29,8 @@ def table() -> dict[Key, Caps]:
 
 
 def caps_of(name: Name) -> Caps:
+    if name.is_repository and not closed_maker(name.family):
+        return Caps()  # Whoever serves it sets them.
     return look_up(Key(name.family, name.snapshot, name.host), table())
 
 
@@ -36,7 +38,8 @@ def look_up(key: Key, rows: Mapping[Key, Caps]) -> Caps:
     return next((rows[wider] for wider in _widening(key) if wider in rows), Caps())
 
 
-def _widening(key: Key) -> Iterator[Key]:
-    # Each host of an open model sets its own caps, but a closed model keeps its maker's.
-    hosts = (key.host, "") if closed_maker(key.family) else (key.host,)
-    return (Key(key.family, snapshot, host) for snapshot in (key.snapshot, "") for host in hosts)
+def _widening(key: Key) -> list[Key]:
+    # A closed model keeps its maker's caps. Each host of an open one sets its own, and its snapshots differ more.
+    if not closed_maker(key.family):
+        return [key]
+    return [Key(key.family, snapshot, host) for snapshot in (key.snapshot, "") for host in (key.host, "")]

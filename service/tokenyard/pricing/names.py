@@ -75,7 +75,8 @@ _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r":(free|beta|nitro|floor|online|thinking|extended|exacto|batch|latest)$|@(default|latest)$|-maas$", ""),
-        (r"^(databricks-|fw-)?(meta-(?=llama)|zai-(?=glm)|gemini-(?=gemma))?", ""),
+        (r"^(databricks|fw)-", ""),
+        (r"^(meta-(?=llama)|zai-(?=glm)|gemini-(?=gemma))", ""),
         (r"(?<=\d)[p_](?=\d)", "."),
         (r"[:_]", "-"),
         (r"-v0-(\d)$", r"-v0.\1"),
@@ -116,6 +117,11 @@ class Name(Struct, frozen=True):
         return "" if self.provider in MAKERS else self.provider
 
     @property
+    def is_repository(self) -> bool:
+        """Whether it has the form `org/model`, and no provider."""
+        return not self.provider and "/" in self.ref
+
+    @property
     def dated(self) -> str:
         return f"{self.family}-{self.snapshot}" if self.snapshot else self.family
 
@@ -135,7 +141,8 @@ def parse_at(provider: str, ref: str) -> Name:
     if on_bedrock or provider == "bedrock":
         model = _BEDROCK_REVISION.sub("", model)
     for pattern, replacement in _RESPELLINGS:
-        model = pattern.sub(replacement, model, 1)
+        if pattern.search(model):  # Much quicker than a substitution that finds nothing.
+            model = pattern.sub(replacement, model, 1)
     snapshot = _SNAPSHOT.search(model)
     if snapshot is None:
         return Name(provider, ref, model, "", fine_tuned)

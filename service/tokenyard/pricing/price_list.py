@@ -46,9 +46,11 @@ class Entry(NamedTuple):
 def parse(spelled: str) -> Name:
     """As `names.parse`, which does not know every provider that is listed here."""
     name = names.parse(spelled)
+    prefix, slash, rest = name.ref.partition("/")
+    if name.provider == "huggingface" and f"huggingface_{prefix}" in PROVIDERS:
+        return names.parse_at(f"huggingface_{prefix}", rest)
     if name.provider:
         return name
-    prefix, slash, rest = name.ref.partition("/")
     if slash and prefix in PROVIDERS:
         return names.parse_at(prefix, rest)
     if name.ref.startswith(("@cf/", "accounts/", "databricks-")):
@@ -83,7 +85,7 @@ def as_spelled(name: Name, ref: str) -> Entry | None:
 def for_real_model(name: Name) -> Entry | None:
     """The entry of a model that is known to exist, and that the list spells in another way."""
     provider = provider_of(name)
-    if provider is None or _OWN_TARIFF.search(name.ref) or ("/" in name.ref and not name.provider):
+    if provider is None or _OWN_TARIFF.search(name.ref) or name.is_repository:
         return None
     alike = [
         pair for pair in entries(provider.id) if pair[0].family == name.family and _tariff(pair[0]) == _tariff(name)
@@ -147,7 +149,7 @@ def price_of(entry: Entry) -> Price | None:
     usual = next((period for period in reversed(periods) if period.constraint is None), periods[0])
     later = periods[periods.index(usual) :]
     # The service tiers of a model's maker do not hold at a host that borrows its prices.
-    variants = info.price_variants if any(info is own for own in provider.models) else None
+    variants = info.price_variants if info.price_variants and any(info is own for own in provider.models) else None
     return Price(
         f"genai-prices {__version__}, {provider.id}/{info.id}",
         Rates.of(_by_key(usual.prices)),
