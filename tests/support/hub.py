@@ -10,9 +10,11 @@ COMMIT = "c" * 40
 
 
 class Hub(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.pages = {}  # A path's content, or a function that writes its response.
         self.requests = []
         self.closing = threading.Event()
@@ -92,8 +94,8 @@ def redirect_to(url):
 
 
 @contextmanager
-def running_hub():
-    with Hub() as hub:
+def running_hub(tls=None):
+    with Hub(tls) as hub:
         threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield hub

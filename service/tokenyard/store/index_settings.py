@@ -51,7 +51,7 @@ def read_index_settings() -> IndexSettings:
             *(index.address for index in uv_indexes if not index.default and index.format != "flat"),
             *pip.get("extra-index-url", "").split(),
         ],
-        main_indexes=[*pip.get("index-url", "").split(), *uv_main],
+        main_indexes=[*pip.get("index-url", "").split()[:1], *uv_main],
         no_index=_is_true(pip.get("no-index")) or any(options.no_index for options in uv),
         offline=any(options.offline for options in uv),
         trusted_hosts=[*pip.get("trusted-host", "").split(), *(host for o in uv for host in o.allow_insecure_host)],

@@ -21,6 +21,8 @@ from tokenyard.store.download import MAX_BYTES, Downloader, Page, RefusedError, 
 from tokenyard.store.index_settings import IndexSettings, read_index_settings
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+# It does not quote the address, in which we could not find the password to hide.
+_BAD_ADDRESS = "One index's address is not an http, https or file URL. Write it with no quotation marks."
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -64,9 +66,12 @@ class _Place:
     def download(self, file_name: str) -> bytes | None:
         """None where a local folder lacks the file, which is too ordinary to report."""
         try:
-            if "://" in self.address and not self.address.startswith("file:"):
+            scheme = urlsplit(self.address).scheme
+            if scheme in ("http", "https"):
                 return self._follow(self._get(self.address, {"accept": _ACCEPT}), file_name)
-            path = Link(self.address).file_path if self.address.startswith("file:") else Path(self.address).expanduser()
+            if scheme != "file" and "://" in self.address:
+                raise DownloadError(_BAD_ADDRESS)
+            path = Link(self.address).file_path if scheme == "file" else Path(self.address).expanduser()
             for candidate in (path / file_name, path / "index.html", path):
                 if candidate.is_file() and candidate.name == file_name:
                     return candidate.read_bytes()
@@ -75,7 +80,7 @@ class _Place:
         except OSError as error:
             raise DownloadError(f"Cannot read {error.filename}: {error.strerror}.") from None
         except ValueError:
-            raise DownloadError("The address of one index is not a valid URL.") from None
+            raise DownloadError(_BAD_ADDRESS) from None
         return None
 
     def _follow(self, page: Page, file_name: str) -> bytes:
