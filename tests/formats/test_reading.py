@@ -60,7 +60,6 @@ def test_a_tiktoken_file_with_any_pattern_and_special_tokens():
         "x", pat_str=pattern, mergeable_ranks=read_ranks(path), special_tokens={"<s>": 100_300}
     )
     ours = Tokenizer(read_spec(Source(collect_files(path), pattern, {"<s>": 100_300})))
-    assert not ours.compiled
     for text in TEXTS:
         assert ours.encode(text, special_tokens="parse").ids == reference.encode(text, allowed_special="all")
 
@@ -102,6 +101,7 @@ def test_truncated_merges_say_so():
         (b"Entry not found", r"lacks \[UNK\]"),
         (b"\x89PNG\r\n", "not UTF-8"),
         (b'{"a": 0}', "merges.txt"),
+        (b'{"<pad>": 0, "|": 1, "E": 2}', "CTC"),
         (b'{"model": {"vocab": ' + b"[" * 100_000, "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -115,20 +115,27 @@ def test_what_is_no_tokenizer_is_named(data, cause):
     ("change", "name"),
     [
         ({"normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}}, "Nmt"),
-        ({"normalizer": {"type": "Lowercase", "locale": "tr"}}, "locale"),
+        ({"pre_tokenizer": {"type": "Punctuation", "behavior": "Doubled"}}, "Doubled"),
         ({"pre_tokenizer": {"type": "UnicodeScripts"}}, "UnicodeScripts"),
-        ({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": r"\d{1,3}+"}}}, r"\{1,3\}\+"),
+        ({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": r"[[:alpha:]]"}}}, "POSIX"),
         ({"decoder": {"type": "CTC"}}, "CTC"),
         ({"post_processor": {"type": "Future"}}, "Future"),
         ({"model": {"type": "Char", "vocab": {"a": 0}}}, "Char"),
         ({"model": {"type": "BPE", "vocab": {"a": 0}, "merges": [], "dropout": 0.1}}, "dropout"),
-        ({"model": {"type": "BPE", "vocab": {"a": 0}, "merges": [], "novel": True}}, "novel"),
         ({"model": {"type": "WordLevel", "vocab": {"a": 10**9}}}, "1000000000"),
     ],
 )
 def test_what_is_not_implemented_is_refused_by_name(change, name):
     with pytest.raises(UnsupportedError, match=name):
         from_bytes(json.dumps({"model": {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}} | change).encode())
+
+
+def test_stray_keys_are_ignored_as_tokenizers_ignores_them():
+    file = json.loads(vocabulary_path("bert").read_bytes())
+    for part in ("normalizer", "pre_tokenizer", "post_processor", "decoder", "model"):
+        file[part] |= {"add_prefix_space": True, "novel": [1]}
+    data = json.dumps(file).encode()
+    assert_same(Source({"file": data}), HuggingFace(tokenizers.Tokenizer.from_buffer(data)))
 
 
 @pytest.mark.parametrize(
@@ -147,8 +154,12 @@ def test_mistaken_options(options, cause):
 
 def test_a_folder_gives_its_best_tokenizer_and_what_goes_with_it():
     others = ["config.json", "model.safetensors", "onnx/tokenizer.json", "tokenizer_config.json", "merges.txt"]
-    assert choose_files([*others, "vocab.json", "tokenizer.json"]) == ["tokenizer.json", "tokenizer_config.json"]
-    assert choose_files([*others, "vocab.json"]) == ["vocab.json", "merges.txt", "tokenizer_config.json"]
+    assert choose_files([*others, "vocab.json", "tokenizer.json"]) == [
+        "tokenizer.json",
+        "config.json",
+        "tokenizer_config.json",
+    ]
+    assert choose_files([*others, "vocab.json"]) == ["vocab.json", "config.json", "merges.txt", "tokenizer_config.json"]
     with pytest.raises(ArtifactError, match="no tokenizer"):
         choose_files(others)
     with pytest.raises(ArtifactError, match="several"):

@@ -93,7 +93,7 @@ def test_names_that_differ_only_in_case_are_refused(tmp_path):
     ("file", "old", "new", "cause"),
     [
         ("tokenizer.json", b"cat", b"cot", "SHA-256 is not the one"),
-        ("manifest.json", b'"format": 1', b'"format": 2', "format 2.*Upgrade"),
+        ("manifest.json", b'"format": 1', b'"format": 3', "format 3.*Upgrade"),
         ("manifest.json", b'"options": {}', b'"options": {"pattern": "r50k"}', "digest does not match"),
         ("manifest.json", b'"tokenizer.json"', b'"../../secret"', "outside its folder"),
         ("manifest.json", b"{", b"", "is damaged"),

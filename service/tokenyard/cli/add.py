@@ -5,10 +5,10 @@ from pathlib import Path
 
 import rich_click as click
 
-from tokenyard.cli.shared import option, report_added, store_option
-from tokenyard.formats import PATTERNS, Source, collect_files
+from tokenyard.cli.shared import option, report_added, report_warning, store_option
+from tokenyard.formats import PATTERNS, Source, collect_files, read_as_folder
 from tokenyard.store import Store, check_name
-from tokenyard.store.catalogue import with_known_options
+from tokenyard.store.catalogue import pattern_warning, with_known_options
 
 
 def _parse_special(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
@@ -35,11 +35,18 @@ def _parse_special(_context: click.Context, _option: click.Parameter, values: tu
 def command(path: Path, name: str, pattern: str | None, special: dict[str, int], store: Store) -> None:
     """Store a tokenizer from a file or a model's folder.
 
-    PATH is a tokenizer.json, a .tiktoken file, a SentencePiece .model, a vocab.txt, a vocab.json with its merges.txt
-    beside it, or a folder that holds one of these. The content tells the format.
+    PATH is a tokenizer.json, a GGUF model, a tekken.json, a .tiktoken file, a SentencePiece .model, a vocab.txt, a
+    vocab.json with its merges.txt beside it, or a folder that holds one of these. The content tells the format.
+
+    A file gives the ids of the library that made it. A folder gives those of transformers' AutoTokenizer.
     """
     check_name(name)
-    source = with_known_options(Source(collect_files(path), pattern, special), name)
+    given = Source(collect_files(path), pattern, special)
+    if warning := pattern_warning(given, name):
+        report_warning(warning)
+    source = with_known_options(given, name)
+    if path.is_dir():
+        source = read_as_folder(source)
     # Only the last part of the path, since the server shows this to its callers.
     origin = "file:" + path.resolve().name.encode(errors="replace").decode()
-    report_added(*store.add(name, source, origin=origin))
+    report_added(*store.add(name, source, origin=origin, warn=report_warning))

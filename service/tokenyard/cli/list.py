@@ -5,6 +5,7 @@ import rich_click as click
 from rich.table import Column, Table
 
 from tokenyard.cli.shared import err, option, out, store_option
+from tokenyard.inputs import printable
 from tokenyard.store import Loaded, Registry, Store
 
 _UNLIMITED = 10_000
@@ -30,7 +31,7 @@ def command(as_json: bool, store: Store) -> None:
 
 def _row(loaded: Loaded, registry: Registry) -> dict[str, object]:
     names = {"tokenizer": loaded.ref, "name": loaded.name, "version": loaded.version.number}
-    return {**names, "aliases": registry.aliases_of(loaded), **msgspec.structs.asdict(loaded.manifest)}
+    return {**names, "aliases": registry.aliases_of(loaded), **msgspec.to_builtins(loaded.manifest)}
 
 
 def _table(registry: Registry) -> Table:
@@ -40,5 +41,7 @@ def _table(registry: Registry) -> Table:
     for loaded in registry:
         manifest, aliases = loaded.manifest, registry.aliases_of(loaded)
         name = f"{loaded.ref} ({', '.join(aliases)})" if aliases else loaded.ref
-        table.add_row(name, manifest.algorithm, f"{manifest.vocab_size:,}", manifest.digest[:12], manifest.source)
+        table.add_row(
+            name, manifest.algorithm, f"{manifest.vocab_size:,}", manifest.digest[:12], printable(manifest.source)
+        )
     return table

@@ -8,6 +8,7 @@ import rich_click as click
 from rich.console import Console
 from rich.text import Text
 
+from tokenyard.inputs import printable
 from tokenyard.store import Store, Version
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -42,4 +43,13 @@ def report_added(version: Version, is_new: bool) -> None:
 
 def report_error(error: Exception) -> None:
     message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
-    err.print(Text.assemble(("Error: ", "bold red"), message))
+    err.print(Text.assemble(("Error: ", "bold red"), _printable_lines(message)))
+
+
+def report_warning(message: str) -> None:
+    err.print(Text.assemble(("Warning: ", "bold yellow"), _printable_lines(message)))
+
+
+def _printable_lines(message: str) -> str:
+    """A message can quote the name of a file, which can hold a terminal's escape codes."""
+    return "\n".join(map(printable, message.split("\n")))

@@ -1,9 +1,10 @@
 """Reads tokenizer files into a `Spec`, and writes one back as `tokenizer.json`."""
 
+from tokenyard.formats.differences import differences
 from tokenyard.formats.files import choose_files, collect_files
 from tokenyard.formats.patterns import PATTERNS, split_for
 from tokenyard.formats.sidecars import ChatTemplate, Sidecars
-from tokenyard.formats.source import Source, read_spec
+from tokenyard.formats.source import Source, read_as_folder, read_spec
 from tokenyard.formats.tokenizer_json_writer import write_tokenizer_json
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Source",
     "choose_files",
     "collect_files",
+    "differences",
+    "read_as_folder",
     "read_spec",
     "split_for",
     "write_tokenizer_json",

@@ -1,4 +1,4 @@
-"""The parts of a `tokenizer.json` around its model. What is not known here is refused by name, never skipped."""
+"""The parts of a `tokenizer.json` around its model. A part that is not known here is refused by name."""
 
 from types import UnionType
 from typing import Any, get_args
@@ -60,8 +60,10 @@ def read_components(value: Any, role: str, kinds: UnionType) -> tuple[Any, ...]:
     known = {kind.__struct_config__.tag: kind for kind in get_args(kinds)}
     if name not in known:
         raise UnsupportedError(f"its {role} {name} is not supported. Those that are: Sequence, {', '.join(known)}.")
+    options = _modern_metaspace(value) if name == "Metaspace" else value
+    fields = known[name].__struct_encode_fields__  # `tokenizers` ignores any other key.
     try:
-        component = msgspec.convert(_modern_metaspace(value) if name == "Metaspace" else value, known[name])
+        component = msgspec.convert({key: options[key] for key in fields if key in options}, known[name])
     except msgspec.ValidationError as error:
         raise UnsupportedError(f"its {role} {name} has an option that is not supported: {error}.") from None
     _check(component, role)
@@ -69,8 +71,7 @@ def read_components(value: Any, role: str, kinds: UnionType) -> tuple[Any, ...]:
 
 
 def _modern_metaspace(options: dict[str, Any]) -> dict[str, Any]:
-    modern = {key: value for key, value in options.items() if key not in ("str_rep", "add_prefix_space")}
-    return modern | {"prepend_scheme": "never"} if options.get("add_prefix_space") is False else modern
+    return options | {"prepend_scheme": "never"} if options.get("add_prefix_space") is False else options
 
 
 def _check(component: spec.Component, role: str) -> None:

@@ -1,24 +1,33 @@
 """Which of a model's files make its tokenizer."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tokenyard.errors import ArtifactError
-from tokenyard.formats.sidecars import SIDECARS
+from tokenyard.formats.content import reading
+from tokenyard.formats.gguf import extract_tokenizer, is_gguf
+from tokenyard.formats.sidecars import MODEL_CONFIG, TEMPLATE_FOLDER, is_sidecar
 
 # The first that a folder has is its tokenizer.
 _MAIN_FILES = (
     "tokenizer.json",
+    "tekken.json",
     "tokenizer.model",
     "spiece.model",
     "*.model",
     "*.tiktoken",
+    "tokenizer.model.v*",
     "*vocab.json",
     "encoder.json",
     "*vocab.txt",
 )
 _MERGES_OF = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
+# The later parts of a split model, and the projector of a model that sees, hold no tokenizer.
+_GGUF_WITHOUT_TOKENIZER = re.compile(r".*-(?!00001)\d{5}-of-\d{5}\.gguf|.*mmproj.*")
+_STORED_GGUF = "tokenizer.gguf"
+_MAX_FILE_BYTES = 1 << 30
 
 
 def is_merges(name: str) -> bool:
@@ -34,29 +43,58 @@ def _partner(name: str) -> str | None:
     return None
 
 
-def choose_files(names: Iterable[str]) -> list[str]:
-    top_level = sorted(name for name in names if "/" not in name and not name.startswith("."))
-    for pattern in _MAIN_FILES:
-        found = [name for name in top_level if fnmatchcase(name, pattern)]
+def choose_files(paths: Iterable[str]) -> list[str]:
+    """Of the paths inside a model's folder, the tokenizer's main file and then all that goes with it."""
+    visible = sorted(path for path in paths if not path.rpartition("/")[2].startswith("."))
+    main = _main_file(visible)
+    if main is None and any(path.endswith(".gguf") for path in visible):
+        raise ArtifactError("The only tokenizer here is inside a .gguf file. Give that file to `tokenyard add`.")
+    if main is None:
+        raise ArtifactError(
+            "There is no tokenizer here. Give a folder with tokenizer.json, tekken.json, a .model or .tiktoken file, "
+            "vocab.json and merges.txt, or vocab.txt."
+        )
+    return [main, *(path for path in visible if is_sidecar(path) or path in (MODEL_CONFIG, _partner(main)))]
+
+
+def _main_file(paths: list[str], patterns: Iterable[str] = _MAIN_FILES) -> str | None:
+    for pattern in patterns:
+        found = [path for path in paths if "/" not in path and not path.startswith(".") and fnmatchcase(path, pattern)]
         if len(found) > 1:
             raise ArtifactError(f"There are several tokenizers here: {', '.join(found)}. Add one by its own path.")
         if found:
-            return found + [name for name in top_level if name in SIDECARS or name == _partner(found[0])]
-    raise ArtifactError(
-        "There is no tokenizer here. Give a folder with tokenizer.json, a .model or .tiktoken file, "
-        "vocab.json and merges.txt, or vocab.txt."
-    )
+            return found[0]
+    return None
 
 
 def collect_files(path: Path) -> dict[str, bytes]:
+    """Reads a tokenizer's file, or those of a model's folder. Of a GGUF file it reads only the tokenizer."""
     try:
-        if path.is_dir():
-            paths = [path / name for name in choose_files(file.name for file in path.iterdir() if file.is_file())]
-        else:
-            partner = _partner(path.name)
-            paths = [path, path.with_name(partner)] if partner and path.with_name(partner).is_file() else [path]
-        return {file.name: file.read_bytes() for file in paths}
+        with reading(str(path)):
+            folder, names = (path, _choose_in_folder(path)) if path.is_dir() else (path.parent, _with_partner(path))
+            return dict(_read_file(folder, name) for name in names)
     except OSError as error:
         raise ArtifactError(f"Cannot read {error.filename or path}: {error.strerror}. Check the path.") from None
-    except ArtifactError as error:
-        raise ArtifactError(f"{path}: {error}") from None
+
+
+def _choose_in_folder(folder: Path) -> list[str]:
+    files = [*folder.iterdir(), *folder.glob(f"{TEMPLATE_FOLDER}/*")]
+    paths = sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
+    models = [path for path in paths if not _GGUF_WITHOUT_TOKENIZER.fullmatch(path)]
+    if not _main_file(paths) and (gguf := _main_file(models, ["*.gguf"])):
+        return [gguf]
+    return choose_files(paths)
+
+
+def _with_partner(file: Path) -> list[str]:
+    partner = _partner(file.name)
+    return [file.name, partner] if partner and file.with_name(partner).is_file() else [file.name]
+
+
+def _read_file(folder: Path, name: str) -> tuple[str, bytes]:
+    with (folder / name).open("rb") as file:
+        if is_gguf(file.peek()):
+            return _STORED_GGUF, extract_tokenizer(file)
+        if (folder / name).stat().st_size > _MAX_FILE_BYTES:
+            raise ArtifactError("it is over 1 GiB and no GGUF file, so it is no tokenizer. Give the model's folder.")
+        return name, file.read()

@@ -1,6 +1,6 @@
-"""Tells a file's format from its content, and reads it."""
+"""A tokenizer's files and options, and the `Spec` that they make."""
 
-import re
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,18 +8,19 @@ from functools import cached_property
 import msgspec
 from msgspec.structs import replace
 
-from tokenyard.errors import ArtifactError, UnsupportedError
+from tokenyard.errors import ArtifactError
 from tokenyard.formats.claude import read_claude
-from tokenyard.formats.content import plain_content, read_json, reading
+from tokenyard.formats.content import plain_content, reading
+from tokenyard.formats.detection import Format, detect_format
 from tokenyard.formats.files import is_merges
-from tokenyard.formats.sidecars import SIDECARS, Sidecars
+from tokenyard.formats.folder import GENERIC, choose_class, read_folder, with_stated_tokens
+from tokenyard.formats.gguf import Metadata, is_gguf, read_gguf, tokenizer_config
+from tokenyard.formats.sidecars import ADDED_TOKENS, CONFIG, LEGACY_TEMPLATE, MODEL_CONFIG, Sidecars, is_sidecar
+from tokenyard.formats.tekken import read_tekken
 from tokenyard.formats.tiktoken import read_tiktoken
 from tokenyard.formats.tokenizer_json import read_tokenizer_json
 from tokenyard.formats.vocab_files import read_vocab_json, read_vocab_txt
-from tokenyard.spec import MAX_VOCAB_SIZE, AddedToken, Spec
-
-_TIKTOKEN_LINE = re.compile(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s")
-_FIRST_PIECE = re.compile(rb"\n.\n.", re.DOTALL)
+from tokenyard.spec import MAX_VOCAB_SIZE, NFC, AddedToken, Spec, Wrapping
 
 
 @dataclass(frozen=True)
@@ -29,42 +30,104 @@ class Source:
     files: Mapping[str, bytes]
     pattern: str | None = None
     special_tokens: Mapping[str, int] = field(default_factory=dict)
+    nfc: bool = False
+    """Text is normalized to NFC first, which a rank file cannot say."""
+    tokenizer_class: str | None = None
+    """The class of `transformers` whose ids to give. With None they are those of the main file's own library."""
 
     @cached_property
     def sidecars(self) -> Sidecars:
+        for name, data in self.files.items():
+            if is_gguf(data):
+                with reading(name):
+                    return Sidecars({CONFIG: msgspec.json.encode(tokenizer_config(self._gguf_metadata))})
         return Sidecars(self.files)
+
+    @cached_property
+    def main_file(self) -> str:
+        main = [name for name in self.files if not is_sidecar(name) and not is_merges(name)]
+        if len(main) > 1 and MODEL_CONFIG in main:
+            main.remove(MODEL_CONFIG)
+        if len(main) != 1:
+            raise ArtifactError(
+                f"{', '.join(self.files)}: expected one vocabulary, and found {len(main)}. Give tokenizer.json, "
+                "a .gguf, .model or .tiktoken file, tekken.json, vocab.json beside merges.txt, or vocab.txt."
+            )
+        return main[0]
+
+    @cached_property
+    def format(self) -> Format:
+        with reading(name := self.main_file):
+            return detect_format(plain_content(self.files[name]))
+
+    @cached_property
+    def _gguf_metadata(self) -> Metadata:
+        return Metadata(next(filter(is_gguf, self.files.values())))
+
+    def without_class(self) -> "Source":
+        """The same files as the main file's own library reads them."""
+        files = {name: data for name, data in self.files.items() if name != ADDED_TOKENS}
+        return dataclasses.replace(self, files=files, tokenizer_class=None)
+
+
+def read_as_folder(source: Source, repository: str = "") -> Source:
+    """Makes a model's files give the ids that `AutoTokenizer` gives. `repository` is their name on the hub, if any.
+
+    The model's `config.json` only helps to choose the class, so it is left out of the result.
+    """
+    files = {name: data for name, data in source.files.items() if name != MODEL_CONFIG}
+    if LEGACY_TEMPLATE in files and not source.sidecars.uses_legacy_template:
+        del files[LEGACY_TEMPLATE]
+    name = choose_class(source.files, repository)
+    has_sidecars = any(map(is_sidecar, files))
+    if source.format in ("gguf", "claude") or not (name or has_sidecars or source.format == "tekken"):
+        return dataclasses.replace(source, files=files)
+    pattern = source.pattern
+    if source.format in ("tiktoken", "tekken"):
+        if source.format == "tiktoken" and source.main_file.endswith(".model") and name == GENERIC:
+            pattern = pattern or "llama3"  # What `transformers` assumes.
+        name = GENERIC
+    return dataclasses.replace(source, files=files, pattern=pattern, tokenizer_class=name or GENERIC)
 
 
 def read_spec(source: Source) -> Spec:
-    main = [name for name in source.files if name not in SIDECARS and not is_merges(name)]
-    if len(main) != 1:
-        raise ArtifactError(
-            f"{', '.join(source.files)}: expected one vocabulary, and found {len(main)}. "
-            "Give tokenizer.json, a .model or .tiktoken file, vocab.json beside merges.txt, or vocab.txt."
-        )
-    with reading(main[0]):
-        return _with_special_tokens(_read(plain_content(source.files[main[0]]), source), source.special_tokens)
+    format, name = source.format, source.main_file
+    with reading(name):
+        if source.pattern is not None and format != "tiktoken":
+            raise ArtifactError("--pattern is for .tiktoken files, and this is not one. Leave it out.")
+        data = plain_content(source.files[name])
+        if source.tokenizer_class is None or format in ("tiktoken", "tekken"):
+            spec = _read_alone(data, source)
+        else:
+            spec = read_folder(source.tokenizer_class, format, data, source.files, source.sidecars)
+        spec = _with_special_tokens(spec, source.special_tokens)
+        if source.tokenizer_class and format == "tiktoken":
+            spec = with_stated_tokens(spec, source.sidecars)
+        elif source.tokenizer_class and format == "tekken":
+            spec = replace(spec, wrapping=Wrapping(tuple(t.id for t in spec.added_tokens if t.content == "<s>")))
+        return replace(spec, normalizers=(NFC(), *spec.normalizers)) if source.nfc else spec
 
 
-def _read(data: bytes, source: Source) -> Spec:
-    if _TIKTOKEN_LINE.match(data):
-        return read_tiktoken(data, source.pattern)
-    if source.pattern is not None:
-        raise ArtifactError("--pattern is for .tiktoken files, and this is not one. Leave it out.")
-    if _FIRST_PIECE.match(data) and b"\x18" in data[:256]:
-        from tokenyard.formats.sentencepiece import read_sentencepiece  # protobuf is slow to import.
+def _read_alone(data: bytes, source: Source) -> Spec:
+    match source.format:
+        case "gguf":
+            return read_gguf(source._gguf_metadata)
+        case "tiktoken":
+            return read_tiktoken(data, source.pattern)
+        case "sentencepiece":
+            from tokenyard.formats.sentencepiece import read_sentencepiece  # protobuf is slow to import.
 
-        return read_sentencepiece(data)
-    if not re.match(rb'\s*\{\s*("|\}|\Z)', data):
-        return read_vocab_txt(data, source.sidecars)
-    fields = read_json(data, dict[str, msgspec.Raw])
-    if bytes(memoryview(fields.get("model", b""))[:1]) == b"{":
-        return read_tokenizer_json(data)
-    if bytes(memoryview(fields.get("tokens", b""))[:1]) == b"{":
-        return read_claude(data)
-    if {"config", "vocab"} <= fields.keys() and len(fields) < 20:
-        raise UnsupportedError("Mistral's tekken.json is not supported. Add the model's tokenizer.json instead.")
-    return read_vocab_json(data, source.files, source.sidecars)
+            return read_sentencepiece(data)
+        case "tokenizer.json":
+            return read_tokenizer_json(data)
+        case "tekken":
+            return read_tekken(data)
+        case "claude":
+            return read_claude(data)
+        case "vocab.json":
+            return read_vocab_json(data, source.files, source.sidecars)
+        case "vocab.txt":
+            return read_vocab_txt(data, source.sidecars)
 
 
 def _with_special_tokens(spec: Spec, special_tokens: Mapping[str, int]) -> Spec:

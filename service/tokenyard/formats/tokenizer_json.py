@@ -26,7 +26,7 @@ class _File(Struct):
     decoder: Any = None
 
 
-class _Options(Struct, forbid_unknown_fields=True):
+class ModelOptions(Struct):
     type: str | None = None
     unk_token: str | None = None
     unk_id: Annotated[int, Meta(ge=0)] | None = None
@@ -41,23 +41,27 @@ class _Options(Struct, forbid_unknown_fields=True):
 
 
 def read_tokenizer_json(data: bytes) -> spec.Spec:
+    return read_tokenizer_json_and_vocab(data)[0]
+
+
+def read_tokenizer_json_and_vocab(data: bytes) -> tuple[spec.Spec, dict[str, int]]:
     file = read_json(data, _File)
     pre_tokenizers = read_components(file.pre_tokenizer, "pre_tokenizer", spec.PreTokenizer)
     model, vocab = _read_model(file.model, pre_tokenizers)
     return spec.Spec(
         model=model,
-        added_tokens=_number_added_tokens(file.added_tokens, vocab, model),
+        added_tokens=number_added_tokens(file.added_tokens, vocab, model),
         normalizers=read_components(file.normalizer, "normalizer", spec.Normalizer),
         pre_tokenizers=pre_tokenizers,
         wrapping=read_wrapping(file.post_processor),
         decoders=None if file.decoder is None else read_components(file.decoder, "decoder", spec.Decoder),
-    )
+    ), vocab
 
 
 def _read_model(fields: dict[str, Raw], pre_tokenizers: tuple[Any, ...]) -> tuple[spec.AnyModel, dict[str, int]]:
     listed, merges = fields.pop("vocab", Raw(b"null")), fields.pop("merges", None)
     try:
-        options = msgspec.json.decode(msgspec.json.encode(fields), type=_Options)
+        options = msgspec.json.decode(msgspec.json.encode(fields), type=ModelOptions)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UnsupportedError(f"its model has an option that is not supported: {error}.") from None
     kind = options.type or _old_model_type(listed, merges, options)
@@ -80,10 +84,10 @@ def _read_model(fields: dict[str, Raw], pre_tokenizers: tuple[Any, ...]) -> tupl
             max_word_chars=100 if longest is None else longest,
         ), vocab
     pairs = merge_ids(read_json(merges or b"null", list[str | tuple[str, str]], "model.merges"), vocab)
-    return _bpe(vocab, pairs, unknown_id, options, pre_tokenizers), vocab
+    return build_bpe(vocab, pairs, options, pre_tokenizers), vocab
 
 
-def _old_model_type(vocab: Raw, merges: Raw | None, options: _Options) -> str:
+def _old_model_type(vocab: Raw, merges: Raw | None, options: ModelOptions) -> str:
     if merges is not None:
         return "BPE"
     if bytes(memoryview(vocab)[:1]) == b"[":
@@ -91,13 +95,13 @@ def _old_model_type(vocab: Raw, merges: Raw | None, options: _Options) -> str:
     return "WordLevel" if options.max_input_chars_per_word is None else "WordPiece"
 
 
-def _bpe(
+def build_bpe(
     vocab: dict[str, int],
     merges: list[tuple[int, int]],
-    unknown_id: int | None,
-    options: _Options,
+    options: ModelOptions,
     pre_tokenizers: tuple[Any, ...],
 ) -> spec.Bpe:
+    unknown_id = None if options.unk_token is None else vocab.get(options.unk_token)
     prefix, suffix = options.continuing_subword_prefix or "", options.end_of_word_suffix or ""
     if options.dropout:
         raise UnsupportedError("its BPE has dropout, so it has no one right answer. Set it to null, and use `sample`.")
@@ -128,7 +132,7 @@ def _bpe(
     return model
 
 
-def _unigram(listed: Raw, options: _Options) -> tuple[spec.Unigram, dict[str, int]]:
+def _unigram(listed: Raw, options: ModelOptions) -> tuple[spec.Unigram, dict[str, int]]:
     entries = read_json(listed, list[tuple[str, Raw]], "model.vocab")
     check_ids(range(len(entries)))
     if options.unk_id is not None and options.unk_id >= len(entries):
@@ -161,7 +165,7 @@ def _score(number: bytes) -> float:
     return score
 
 
-def _number_added_tokens(
+def number_added_tokens(
     entries: list[TokenEntry], vocab: Mapping[str, int], model: spec.AnyModel
 ) -> tuple[spec.AddedToken, ...]:
     """Like `tokenizers`, takes each id from the vocabulary or the next free number, whatever the file says."""

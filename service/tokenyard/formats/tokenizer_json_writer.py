@@ -13,15 +13,17 @@ from tokenyard.formats.tokenizer_json import END_OF_WORD_BPE
 
 def write_tokenizer_json(tokenizer: spec.Spec) -> bytes:
     model = tokenizer.model
+    if isinstance(model, spec.ClaudePieces):
+        raise UnsupportedError("tokenizer.json cannot express Claude's vocabulary: its ids are not known.")
     if any(isinstance(step, spec.SentencePieceNormalizer) for step in tokenizer.normalizers):
         raise UnsupportedError(
-            "tokenizer.json cannot express a SentencePiece .model exactly: it normalizes and rounds differently. "
-            "Use the .model file in the store."
+            "tokenizer.json cannot express a SentencePiece model exactly: it normalizes and rounds differently. "
+            "Use the file in the store."
         )
     if isinstance(model, spec.Bpe) and model.merges is None:
         raise UnsupportedError(
-            "tokenizer.json cannot express a .tiktoken file exactly: it reads patterns and numbers special tokens "
-            "differently. Use the .tiktoken file in the store."
+            "tokenizer.json cannot express a rank file exactly: it reads patterns and numbers special tokens "
+            "differently. Use the file in the store."
         )
     names = {
         id: spell(token) if model.byte_level and id not in model.excluded else token.decode()

@@ -1,13 +1,13 @@
-"""The older files that hold only a vocabulary: BERT's `vocab.txt`, and GPT-2's `vocab.json` with `merges.txt`.
+"""The files that hold only a vocabulary: BERT's `vocab.txt`, and GPT-2's or CLIP's `vocab.json` with `merges.txt`.
 
-They do not say how text is prepared. `tokenizer_config.json` does, if it is there; otherwise it is done as for BERT
-and GPT-2.
+They do not say how text is prepared. `tokenizer_config.json` does, if it is there; otherwise it is done as for
+BERT, GPT-2 or CLIP.
 """
 
 import re
 from collections.abc import Iterable, Mapping
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tokenyard import spec
 from tokenyard.errors import ArtifactError, UnsupportedError
@@ -17,16 +17,23 @@ from tokenyard.formats.numbering import bytes_by_id, check_ids, merge_ids, text_
 from tokenyard.formats.patterns import split_for
 from tokenyard.formats.sidecars import Config, Sidecars
 from tokenyard.formats.spelling import ALPHABET
+from tokenyard.formats.tokenizer_json import ModelOptions, build_bpe
 
 _BERT_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
 _ROBERTA_TOKENS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
 _LIKE_BERT = ("Bert", "DistilBert", "Electra", "MobileBert", "MPNet")
 _LIKE_ROBERTA = ("Roberta", "Bart", "Longformer")
+_CLIP_START, _CLIP_END = "<|startoftext|>", "<|endoftext|>"
+_CLIP_PATTERN = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 _USE_TOKENIZER_JSON = "Add the model's tokenizer.json instead."
 
 
+def read_vocab_lines(data: bytes) -> dict[str, int]:
+    return {line.rstrip(): id for id, line in enumerate(read_lines(data))}
+
+
 def read_vocab_txt(data: bytes, sidecars: Sidecars) -> spec.Spec:
-    vocab = {line.rstrip(): id for id, line in enumerate(read_lines(data))}
+    vocab = read_vocab_lines(data)
     config, named = sidecars.config, _BERT_TOKENS | sidecars.named_tokens
     _family(config, _LIKE_BERT)
     if named["unk_token"] not in vocab:
@@ -48,22 +55,47 @@ def read_vocab_txt(data: bytes, sidecars: Sidecars) -> spec.Spec:
     )
 
 
-def read_vocab_json(data: bytes, files: Mapping[str, bytes], sidecars: Sidecars) -> spec.Spec:
+def read_bpe_files(data: bytes, files: Mapping[str, bytes]) -> tuple[dict[str, int], list[tuple[int, int]]]:
+    """A `vocab.json`, and the merges beside it."""
     vocab = read_json(data, dict[str, int], "it has no `model`, so it is no tokenizer.json; as a vocab.json it")
-    config, named = sidecars.config, sidecars.named_tokens
     merges_file = next(filter(is_merges, files), None)
+    if merges_file is None and "|" in vocab and all(len(token) == 1 or token[:1] in "<[" for token in vocab):
+        raise UnsupportedError(
+            "it is a speech model's alphabet for CTC decoding, as in wav2vec2. That is not supported."
+        )
     if merges_file is None:
         raise ArtifactError("a vocab.json needs its merges.txt. Put the two in one folder, under those names.")
+    with reading(merges_file):
+        merges = merge_ids(filter(None, read_lines(plain_content(files[merges_file]))), vocab)
+        unmade = sum(len(token.removesuffix("</w>")) > 1 and token[0] not in "<[" for token in vocab) - len(merges)
+        if unmade > 8 + len(vocab) // 200:
+            raise ArtifactError(f"{unmade} tokens have no merge, so it is truncated. {DOWNLOAD_AGAIN}")
+    return vocab, merges
+
+
+def clip_spec(vocab: dict[str, int], merges: list[tuple[int, int]], unknown: str = _CLIP_END) -> spec.Spec:
+    words = (spec.Split(spec.Pattern(regex=_CLIP_PATTERN), "Removed", invert=True), spec.ByteLevel())
+    return spec.Spec(
+        model=build_bpe(vocab, merges, ModelOptions(unk_token=unknown, end_of_word_suffix="</w>"), words),
+        normalizers=(spec.NFC(), spec.Replace(spec.Pattern(regex=r"\s+"), " "), spec.Lowercase()),
+        pre_tokenizers=words,
+        decoders=(spec.ByteLevel(), spec.Replace(spec.Pattern("</w>"), " "), spec.StripDecoder(" ", 0, 1)),
+    )
+
+
+def read_vocab_json(data: bytes, files: Mapping[str, bytes], sidecars: Sidecars) -> spec.Spec:
+    vocab, merges = read_bpe_files(data, files)
+    config, named = sidecars.config, sidecars.named_tokens
+    if {"a</w>", _CLIP_START, _CLIP_END} <= vocab.keys():
+        _family(config, ("CLIP",))
+        added = _added_tokens(vocab, (_CLIP_START, _CLIP_END), config)
+        around = spec.Wrapping((vocab[_CLIP_START],), (vocab[_CLIP_END],))
+        return replace(clip_spec(vocab, merges), added_tokens=added, wrapping=around)
     family = _family(config, ("GPT2", "Qwen2", *_LIKE_ROBERTA))
     if sum(letter in vocab for letter in ALPHABET) < 200 or "a</w>" in vocab:
         raise UnsupportedError(
             f"it is not GPT-2's kind of byte-level BPE, and does not say how text is split. {_USE_TOKENIZER_JSON}"
         )
-    with reading(merges_file):
-        merges = merge_ids(filter(None, read_lines(plain_content(files[merges_file]))), vocab)
-        unmade = sum(len(token) > 1 and token[0] not in "<[" for token in vocab) - len(merges)
-        if unmade > 8 + len(vocab) // 200:
-            raise ArtifactError(f"{unmade} tokens have no merge, so it is truncated. {DOWNLOAD_AGAIN}")
     usual_tokens = _ROBERTA_TOKENS if set(_ROBERTA_TOKENS) <= vocab.keys() else ("<|endoftext|>",)
     tokens, excluded = bytes_by_id(vocab)
     prefix_space, wrapping = bool(config.add_prefix_space), spec.Wrapping()

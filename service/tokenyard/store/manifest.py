@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from tokenyard.errors import ArtifactError
 from tokenyard.formats import Source
+from tokenyard.formats.sidecars import ADDED_TOKENS, LEGACY_TEMPLATE
 from tokenyard.spec import Algorithm
 from tokenyard.store.names import is_file_name
 
-FORMAT = 1
+_FORMATS = (1, 2)
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -21,9 +22,11 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
     pattern: str | None = None
     special_tokens: dict[str, int] = {}
+    nfc: bool = False
+    tokenizer_class: str | None = None
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class Manifest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     format: int
     source: str
     algorithm: Algorithm
@@ -31,6 +34,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     options: Options
     files: dict[str, str]
     digest: str
+    same_ids_as: str | None = None
+    """The class of `transformers` that was found to give the same ids as the main file alone."""
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
@@ -45,32 +50,44 @@ def sha256(data: bytes) -> str:
 
 
 def digest_of(file_hashes: Mapping[str, str], options: Options) -> str:
-    """Format 1's digest. Users pin it, so it can never change."""
+    """Users pin it, so it can never change. What format 2 adds is left out wherever it is not used."""
     covered = {"files": sorted(file_hashes.values()), **msgspec.to_builtins(options)}
+    if templates := {name: file_hash for name, file_hash in file_hashes.items() if "/" in name}:
+        covered["templates"] = templates  # Their names say which of them renders a chat.
     return sha256(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode("ascii"))
 
 
-def describe(source: Source, *, origin: str, algorithm: Algorithm, vocab_size: int) -> Manifest:
+def describe(
+    source: Source, *, origin: str, algorithm: Algorithm, vocab_size: int, same_ids_as: str | None = None
+) -> Manifest:
     files = {name: sha256(content) for name, content in sorted(source.files.items())}
-    options = Options(source.pattern, dict(source.special_tokens))
+    options = Options(source.pattern, dict(source.special_tokens), source.nfc, source.tokenizer_class)
     return Manifest(
-        format=FORMAT,
+        format=_lowest_format(source),
         source=origin,
         algorithm=algorithm,
         vocab_size=vocab_size,
         options=options,
         files=files,
         digest=digest_of(files, options),
+        same_ids_as=same_ids_as,
     )
+
+
+def _lowest_format(source: Source) -> int:
+    """Format 1 wherever a Tokenyard that knows only that one would read the version the same way."""
+    has_newer_files = any("/" in name or name in (ADDED_TOKENS, LEGACY_TEMPLATE) for name in source.files)
+    has_newer_options = source.nfc or source.tokenizer_class
+    return 2 if has_newer_files or has_newer_options or source.format in ("gguf", "tekken", "claude") else 1
 
 
 def read_manifest(path: Path) -> Manifest:
     data = read_stored(path)
     try:
         written_in = msgspec.json.decode(data, type=_AnyFormat).format
-        if written_in != FORMAT:
+        if written_in not in _FORMATS:
             raise ArtifactError(
-                f"{path} is in format {written_in}, and this Tokenyard reads format {FORMAT}. Upgrade Tokenyard."
+                f"{path} is in format {written_in}, and this Tokenyard reads formats 1 and 2. Upgrade Tokenyard."
             )
         manifest = msgspec.json.decode(data, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from tokenyard.errors import InvalidRequestError
+from tokenyard.formats.sidecars import TEMPLATE_FOLDER
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 NAME_RULE = "up to 100 letters, digits, dots, dashes and underscores, starting with a letter or digit"
@@ -22,6 +23,7 @@ def check_name(name: str) -> str:
 
 
 def is_file_name(name: str) -> bool:
+    name = name.removeprefix(f"{TEMPLATE_FOLDER}/")
     return bool(_FILE_NAME.fullmatch(name)) and name.lower() not in (".", "..", MANIFEST_FILE)
 
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
-from tokenyard.formats import Source, read_spec
+from tokenyard.formats import Source, differences, read_spec
+from tokenyard.spec import Spec
 from tokenyard.store.config import Config, read_config
 from tokenyard.store.manifest import describe
 from tokenyard.store.names import CONFIG_FILE, MANIFEST_FILE, NAME, check_name, is_file_name, quoted
@@ -16,6 +18,10 @@ from tokenyard.store.writing import publish, writing_to
 from tokenyard.tokenizer import DEFAULT_CACHE_MB, Tokenizer
 
 _NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+_NOT_COMPILED = (
+    "This tokenizer has a pattern that cannot be compiled, so it runs through the `regex` module. "
+    "Its ids are exact, but it is many times slower, and uses one core at a time."
+)
 
 
 class Store:
@@ -59,24 +65,38 @@ class Store:
     def fingerprint(self) -> object:
         """A value that changes whenever a version or `tokenyard.toml` does. It reads no file's content."""
         try:
-            paths = [*self.path.glob(CONFIG_FILE), *(file for each in self.versions() for file in each.path.iterdir())]
+            paths = [*self.path.glob(CONFIG_FILE), *(file for each in self.versions() for file in each.path.rglob("*"))]
             return {(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ino) for path in paths}
         except (OSError, StoreError) as error:
             return str(error)
 
-    def add(self, name: str, source: Source, *, origin: str) -> tuple[Version, bool]:
+    def add(
+        self, name: str, source: Source, *, origin: str, warn: Callable[[str], None] | None = None
+    ) -> tuple[Version, bool]:
         """Stores `source` as the next version of `name`, once it has been seen to load.
 
         Returns the version and whether it is new: adding what the latest version holds changes nothing.
-        `origin` tells people where the files came from, and is no part of the digest.
+        `origin` tells people where the files came from, and is no part of the digest. `warn` is told of drawbacks.
         """
         check_name(name)
         for file_name in source.files:
             if not is_file_name(file_name):
                 raise ArtifactError(f"A file named {quoted(file_name)} cannot be stored. Rename it.")
-        tokenizer = Tokenizer(read_spec(source), cache_mb=0)
+        spec, same_ids_as = read_spec(source), None
+        # A class that changes nothing is not recorded, so that the digest stays that of the files alone.
+        if source.tokenizer_class and _has_same_ids(source.without_class(), spec):
+            source, same_ids_as = source.without_class(), source.tokenizer_class
+        tokenizer = Tokenizer(spec, cache_mb=0)
+        if warn and not tokenizer.compiled:
+            warn(_NOT_COMPILED)
         _ = source.sidecars.chat_template
-        manifest = describe(source, origin=origin, algorithm=tokenizer.algorithm, vocab_size=tokenizer.vocab_size)
+        manifest = describe(
+            source,
+            origin=origin,
+            algorithm=tokenizer.algorithm,
+            vocab_size=tokenizer.vocab_size,
+            same_ids_as=same_ids_as,
+        )
 
         with writing_to(self.path):
             self._check_free(name)
@@ -95,3 +115,10 @@ class Store:
         for version in self.versions():
             if version.name != name and version.name.lower() == name.lower():
                 raise InvalidRequestError(f"{name} differs only in case from {version.name}. Choose another name.")
+
+
+def _has_same_ids(source: Source, spec: Spec) -> bool:
+    try:
+        return not differences(read_spec(source), spec)
+    except ArtifactError:
+        return False

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from tokenyard.errors import InvalidRequestError, UnknownTokenizerError
 from tokenyard.formats import Source
 from tokenyard.store.manifest import Manifest, damaged, read_manifest, read_stored, sha256
@@ -41,7 +43,7 @@ class Version:
         for name, content in files.items():
             if sha256(content) != self.manifest.files[name]:
                 raise damaged(self.path / name, "its SHA-256 is not the one in its manifest")
-        return Source(files, self.manifest.options.pattern, self.manifest.options.special_tokens)
+        return Source(files, **asdict(self.manifest.options))
 
 
 def find_version(ref: str, versions: Sequence[Version], aliases: Mapping[str, str]) -> Version:

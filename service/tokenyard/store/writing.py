@@ -33,11 +33,13 @@ def publish(root: Path, folder: Path, files: Mapping[str, bytes]) -> None:
     try:
         staging.mkdir()
         for name, content in files.items():
+            (staging / name).parent.mkdir(exist_ok=True)
             with (staging / name).open("xb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-        _sync_folder(staging)
+        for written in {(staging / name).parent for name in files}:
+            _sync_folder(written)
         folder.parent.mkdir(exist_ok=True)
         staging.rename(folder)
         _sync_folder(folder.parent)

@@ -1,0 +1,27 @@
+"""Whether two readings of a tokenizer's files can give different ids."""
+
+from msgspec.structs import replace
+
+from tokenyard import spec
+
+
+def differences(one: spec.Spec, other: spec.Spec) -> list[str]:
+    """The names of the parts that differ. Decoders and offsets are no part of the ids."""
+    ours, theirs = _parts(one), _parts(other)
+    return [name for name in ours if ours[name] != theirs[name]]
+
+
+def _parts(tokenizer: spec.Spec) -> dict[str, object]:
+    return {
+        "vocabulary or scores": tokenizer.model,
+        # Where nothing is normalized, it makes no difference whether a token is looked for before or after.
+        "added tokens": {
+            token if tokenizer.normalizers else replace(token, normalized=False) for token in tokenizer.added_tokens
+        },
+        "normalizer": tokenizer.normalizers,
+        "pre-tokenizer": [
+            replace(step, trim_offsets=True) if isinstance(step, spec.ByteLevel) else step
+            for step in tokenizer.pre_tokenizers
+        ],
+        "tokens around a text": (tokenizer.wrapping.before, tokenizer.wrapping.after),
+    }
