@@ -1,4 +1,5 @@
 import hashlib
+import json
 
 import pytest
 
@@ -83,8 +84,17 @@ def test_a_subfolder_is_named_or_else_found(hub, store):
         pull(store, "hf:org/one/typo", Downloader())
 
 
+def test_a_repository_is_read_as_transformers_reads_its_folder(hub, store):
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "added_tokens_decoder": {"2": {"content": "<tool>"}}}
+    extras = {"tokenizer_config.json": json.dumps(config).encode(), "additional_chat_templates/rag.jinja": b"rag"}
+    hub.publish("org/model", {**FILES, **extras, "config.json": b"{}"})
+    version, _ = pull(store, "hf:org/model", Downloader())
+    assert version.read_source().sidecars.chat_template.templates == {"default": "hi", "rag": "rag"}
+    assert list(store.load("model").encode("cat <tool>", special_tokens="parse").ids) == [1, 2]
+
+
 def test_a_gguf_file_is_never_downloaded(hub, store):
     hub.publish("org/model", {"model-Q4.gguf": b"GGUF", "Q8/model.gguf": b"GGUF"})
-    with pytest.raises(TokenyardError):
+    with pytest.raises(TokenyardError, match="tokenyard add"):
         pull(store, "hf:org/model", Downloader())
     assert [path for path, _ in hub.requests] == ["/api/models/org/model/revision/main"]

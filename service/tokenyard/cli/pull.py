@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import rich_click as click
 
-from tokenyard.cli.shared import err, option, report_added, report_error, store_option
+from tokenyard.cli.shared import err, option, report_added, report_error, report_warning, store_option
 from tokenyard.errors import StoreError, TokenyardError, UnknownTokenizerError
 from tokenyard.store import Registry, Store
 from tokenyard.store.catalogue import pullable_names
@@ -69,7 +69,7 @@ def _needed_by(name: str, store: Store) -> list[str]:
             "pull or add it, and give it as the model's `tokenizer` in tokenyard.toml."
         )
     if model.tokenizer_is_guessed:
-        err.print(f"The tokenizer of {model.name} is not known. {model.tokenizer} is its nearest relative's.")
+        report_warning(f"The tokenizer of {model.name} is not known. {model.tokenizer} is its nearest relative's.")
     own = models.own_tokenizer(model)
     # The user's own choice, perhaps with a chat template, must not be hidden by a new version.
     if own is not None:
@@ -83,7 +83,7 @@ def _pull(store: Store, target: str, name: str | None, timeout: int) -> None:
     from tokenyard.store.pull import pull
 
     with _progress_bars(target) as on_progress:
-        pulled = pull(store, target, Downloader(timeout, on_progress=on_progress, on_notice=err.print), name)
+        pulled = pull(store, target, Downloader(timeout, on_progress=on_progress, on_notice=report_warning), name)
     report_added(*pulled)
 
 

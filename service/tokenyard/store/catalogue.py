@@ -42,6 +42,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     special_tokens: dict[str, int] = {}
     numbered_tokens: list[Numbered] = []
     named_by_config: bool = False
+    nfc: bool = False
 
     other_files: list[str] = []
     shared_by: list[str] = []
@@ -61,7 +62,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def options(self) -> Options:
-        return Options(self.pattern, _overridden(self.numbered, self.special_tokens))
+        return Options(self.pattern, _overridden(self.numbered, self.special_tokens), nfc=self.nfc)
 
     @property
     def digest(self) -> str:

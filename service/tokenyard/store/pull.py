@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tokenyard.errors import DownloadError, InvalidRequestError, UnknownTokenizerError
-from tokenyard.formats import Source
+from tokenyard.formats import Source, read_as_folder
 from tokenyard.store.catalogue import DEMO, Entry, catalogue, demo_source, pullable_names, with_known_options
 from tokenyard.store.download import Downloader
 from tokenyard.store.hub import PREFIX, Repository
@@ -47,7 +47,8 @@ def _pull_pinned(store: Store, entry: Entry, downloader: Downloader, name: str) 
     if latest and latest.holds(entry.digest):
         return latest, False
     files = {file_name: _fetch_pinned(entry, file_name, downloader) for file_name in entry.files}
-    return store.add(name, Source(files, entry.pattern, entry.options.special_tokens), origin=_origin(entry))
+    source = Source(files, entry.pattern, entry.options.special_tokens, nfc=entry.nfc)
+    return store.add(name, source, origin=_origin(entry), warn=downloader.on_notice)
 
 
 def _origin(entry: Entry) -> str:
@@ -89,7 +90,8 @@ def _cached_copies(url: str) -> list[Path]:
 
 def _pull_repository(store: Store, repository: Repository, downloader: Downloader, name: str) -> tuple[Version, bool]:
     found, files = repository.fetch_tokenizer(downloader)
-    return store.add(name, with_known_options(Source(files), name), origin=str(found))
+    source = read_as_folder(with_known_options(Source(files), name), found.id)
+    return store.add(name, source, origin=str(found), warn=downloader.on_notice)
 
 
 def _name_for(repository: Repository, store: Store) -> str:
