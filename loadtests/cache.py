@@ -9,15 +9,16 @@ from functools import lru_cache
 
 from loadtests.corpus import KINDS, read_documents
 from tests.support.engines import real_spec
-from tokenyard.kernel.stages.patterns import PatternFamily
-from tokenyard.tokenizer import Tokenizer, segmenters
+from tokenyard.kernel.engine.segmenter import Segmenter
+from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps, segmenter_before
 
 SIZES_MB = (0, 0.25, 1, 4, 16, 64)
 ENTRIES_PER_MB = 22_528  # Two 32-byte entries a set, in the 11/16 of the cache that is neither ring nor front table.
 
 
-def true_lru_hit_rate(documents: list[str], entries: int) -> float:
-    remember, segmenter = lru_cache(entries)(len), segmenters.for_pattern(PatternFamily.O200K, False)
+def true_lru_hit_rate(segmenter: Segmenter, documents: list[str], entries: int) -> float:
+    remember = lru_cache(entries)(len)
     for text in documents:
         list(map(remember, segmenter.segments(text)))
     return remember.cache_info().hits / sum(remember.cache_info()[:2])
@@ -27,6 +28,7 @@ def main() -> None:
     documents = [text for kind in KINDS for text in read_documents(kind)]
     random.Random(0).shuffle(documents)
     megabytes, spec = sum(len(text.encode()) for text in documents) / 1e6, real_spec("o200k_base")
+    segmenter = segmenter_before(pre_tokenizer_steps(spec.pre_tokenizers[0], raw_bytes=True, is_first=True))
     print("| `--cache-mb` | MB/s | Hit rate | True LRU's |\n|---|---|---|---|")
     for size in SIZES_MB:
         tokenizer = Tokenizer(spec, cache_mb=size)
@@ -35,7 +37,8 @@ def main() -> None:
             tokenizer.count(text)
         speed, stats = megabytes / (time.perf_counter() - start), tokenizer.cache_stats()
         ours = stats.hits / max(stats.hits + stats.misses, 1)
-        print(f"| {size} | {speed:.0f} | {ours:.1%} | {true_lru_hit_rate(documents, int(size * ENTRIES_PER_MB)):.1%} |")
+        ideal = true_lru_hit_rate(segmenter, documents, int(size * ENTRIES_PER_MB))
+        print(f"| {size} | {speed:.0f} | {ours:.1%} | {ideal:.1%} |")
 
 
 if __name__ == "__main__":

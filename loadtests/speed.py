@@ -16,10 +16,15 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
+
 from loadtests.chart import ratio_chart
 from loadtests.corpus import KINDS, corpus_path
-from tests.support.vocabularies import DOWNLOADS, PATTERNS, vocabulary_path
+from tests.support.oracles import read_ranks
+from tests.support.recent_engines import RECENT, recent_file, recent_pattern
+from tests.support.vocabularies import DOWNLOADS, PATTERNS, save, vocabulary_path
 from tokenyard import formats
+from tokenyard.formats.spelling import ALPHABET
 
 TASKS = {"count": "Counting", "json": "Text to JSON ids", "decode": "Decoding"}
 # The two versions of `tokenizers` cannot share an environment; the older is the tests' oracle, so it is in ours.
@@ -30,6 +35,13 @@ PEERS = {
     "gpt2": ["gigatoken", *JSON_PEERS],
     "o200k_base": ["gigatoken", "tiktoken"],
     "cl100k_base": ["gigatoken", "tiktoken"],
+    "gpt-oss": ["gigatoken", *JSON_PEERS],
+    "llama3.1": ["gigatoken", *JSON_PEERS],
+    "qwen3": ["gigatoken", *JSON_PEERS],
+    "qwen3.5": ["gigatoken", "tiktoken"],
+    "deepseek-v3": ["gigatoken", *JSON_PEERS],
+    "tekken": ["gigatoken", "tiktoken"],
+    "gemma3": ["gigatoken", *JSON_PEERS],
     "bert": JSON_PEERS,
     "xlmr": JSON_PEERS,
     "xlmr-sp": ["sentencepiece"],
@@ -56,11 +68,31 @@ def worker(engine: str) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
 
 
+@cache
+def as_tokenizer_json(name: str) -> Path:
+    """A rank file's vocabulary as its publisher ships it for transformers. gigatoken cannot load some rank files."""
+    ranks = read_ranks(recent_file(name))
+    spelled = {token: "".join(ALPHABET[byte] for byte in token) for token in ranks}
+    halves = ((token[:at], token[at:]) for token in ranks for at in range(1, len(token)))
+    merges = [(spelled[left], spelled[right]) for left, right in halves if left in ranks and right in ranks]
+    library = Tokenizer(models.BPE({spelled[token]: rank for token, rank in ranks.items()}, merges))
+    split = pre_tokenizers.Split(Regex(recent_pattern(name)), "isolated")
+    library.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False, use_regex=False)])
+    library.decoder = decoders.ByteLevel()
+    return save(DOWNLOADS / f"{name}-converted.json", library.to_str().encode())
+
+
+def file_for(engine: str, name: str) -> Path:
+    if name not in RECENT:
+        return vocabulary_path(name)
+    return as_tokenizer_json(name) if engine == "gigatoken" and recent_pattern(name) else recent_file(name)
+
+
 def measure(engine: str, name: str, task: str, kind: str) -> float:
     order = {
         "engine": engine.split()[0],
-        "vocabulary": str(vocabulary_path(name)),
-        "pattern": formats.PATTERNS.get(PATTERNS.get(name, "")),
+        "vocabulary": str(file_for(engine, name)),
+        "pattern": recent_pattern(name) if name in RECENT else formats.PATTERNS.get(PATTERNS.get(name, "")),
         "task": task,
         "corpus": str(corpus_path(kind)),
         "seconds": SECONDS,

@@ -1,4 +1,4 @@
-"""Writes tokenizer/unicode.json by asking `tokenizers` about every character.
+"""Writes tokenizer/unicode.json and tokenizer/patterns/properties.json, asking `tokenizers` about every character.
 
     uv run python -m tests.support.make_unicode_tables
 
@@ -7,10 +7,13 @@ Its parts follow four versions of Unicode (8.0, 9.0, 16.0 and 17.0), so no singl
 
 import json
 import unicodedata
+from collections import defaultdict
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 import regex
+from regex._regex_core import PROPERTIES
 from sentencepiece import SentencePieceNormalizer
 from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec
 from tokenizers import Regex, normalizers, pre_tokenizers
@@ -18,6 +21,22 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 EVERYTHING = "".join(CHARACTERS)
 TARGET = Path(__file__).parents[2] / "service/tokenyard/tokenizer/unicode.json"
+BINARY_PROPERTIES = [
+    "Alphabetic",
+    "ASCII_Hex_Digit",
+    "Emoji",
+    "Emoji_Component",
+    "Emoji_Modifier",
+    "Emoji_Modifier_Base",
+    "Emoji_Presentation",
+    "Extended_Pictographic",
+    "Ideographic",
+    "Lowercase",
+    "Regional_Indicator",
+    "Unified_Ideograph",
+    "Uppercase",
+    "White_Space",
+]
 # In the order of `GraphemeRole` in kernel/stages/graphemes.pxd. Where two overlap, the later wins.
 GRAPHEME_ROLES = {
     "control": r"[\p{GCB=Control}\r\n]",
@@ -91,5 +110,44 @@ def tables():
     return {name: ranges(characters) for name, characters in sets.items()} | {"lowercase": pairs}
 
 
+def matching_ranges(pattern):
+    return ranges(normalizers.Replace(Regex(f"[^{pattern}]{{1,9999}}"), "").normalize_str(EVERYTHING))
+
+
+def properties():
+    """Each general category, script and common binary property, under all of its names. `regex` lists the names."""
+    synonyms = defaultdict(list)
+    for family in ("GC", "SCRIPT"):
+        for name, number in PROPERTIES[family][1].items():
+            synonyms[family, number] += [name.lower()] if name.isalpha() else []
+    found = {}
+    for names in [*synonyms.values(), *([name.lower().replace("_", "")] for name in [*BINARY_PROPERTIES, "ASCII"])]:
+        if known := [name for name in names if name not in ("punct", "digit", "cntrl") and is_property(name)]:
+            found[" ".join(known)] = matching_ranges(rf"\p{{{known[0]}}}")
+    return found
+
+
+def is_property(name):
+    with suppress(Exception):  # `tokenizers` raises nothing more specific.
+        return bool(Regex(rf"\p{{{name}}}"))
+    return False
+
+
+def cases():
+    """The groups of letters that differ only in case, and the letters that fold to several."""
+    cased = "".join(sorted(matching(r"\p{Changes_When_Casemapped}") | matching(r"\p{Changes_When_Casefolded}")))
+    groups = set()
+    for letter in cased:
+        split = pre_tokenizers.Split(Regex(f"(?i:{letter})"), "removed", invert=True)
+        groups.add("".join(found for found, _ in split.pre_tokenize_str(" ".join(cased))))
+    folds = (letter + letter.casefold() for letter in cased if len(letter.casefold()) > 1)
+    return {"CASES": " ".join(sorted(group for group in groups if len(group) > 1)), "FOLDS": " ".join(folds)}
+
+
+def write(path, content):
+    path.write_text(json.dumps(content, indent=0, ensure_ascii=False) + "\n", "utf-8")
+
+
 if __name__ == "__main__":
-    TARGET.write_text(json.dumps(tables(), indent=0, ensure_ascii=False) + "\n", "utf-8")
+    write(TARGET, tables())
+    write(TARGET.parent / "patterns/properties.json", properties() | cases())

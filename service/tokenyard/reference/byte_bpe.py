@@ -12,7 +12,7 @@ No merge joins the two bytes of `é`, so it takes two tokens. The text still com
 >>> decode(tokens)
 'low lowé'
 
-The fast twins are `kernel/stages/patterns.pyx` for the split and `kernel/models/bpe/bpe.pyx` for the merges.
+The fast twins are `kernel/stages/automaton.pyx` for the split and `kernel/models/bpe/bpe.pyx` for the merges.
 """
 
 from collections.abc import Container, Iterable, Mapping

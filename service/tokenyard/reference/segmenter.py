@@ -10,7 +10,8 @@ between a letter and a space, whatever is further out:
 >>> segments("to be  or", kind_of, [(anything, {"letter"}, {"space"}, anything)], edge="edge")
 ['to', ' be', '  or']
 
-The fast twin is `kernel/engine/segmenter.pyx`, and the real rules are in `tokenizer/segmenters.py`.
+The fast twin is `kernel/engine/segmenter.pyx`. The real rules are derived in `tokenizer/patterns/`, or written in
+`tokenizer/segmenters.py`.
 """
 
 from collections.abc import Callable, Container, Sequence

@@ -10,7 +10,7 @@ from tokenyard.kernel.stages.splitters import AddedTokens
 from tokenyard.kernel.stages.text import Stage, Stages
 from tokenyard.tokenizer import segmenters, unicode
 from tokenyard.tokenizer.normalizers import normalizer_stages
-from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps
+from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps, segmenter_before
 
 
 @dataclass
@@ -37,7 +37,12 @@ class Pipeline:
         }
         self._added_raw = self._find(token for token in added if not token.normalized)
         self._added_normalized = self._find(token for token in added if token.normalized)
-        self._steps = [step for each in steps for step in pre_tokenizer_steps(each, tokenizer.model.byte_level)]
+        self._pre_tokenizers = _without_idle_split(tokenizer)
+        self._steps = [
+            step
+            for index, each in enumerate(self._pre_tokenizers)
+            for step in pre_tokenizer_steps(each, tokenizer.model.byte_level, is_first=index == 0)
+        ]
 
     def _find(self, tokens: Iterable[spec.AddedToken]) -> list[Stage]:
         found = list(tokens)
@@ -53,7 +58,7 @@ class Pipeline:
         return self.normalizing + [step.stage for step in self._steps]
 
     def plan(self, tokenizer: spec.Spec, vocabulary: Vocabulary) -> Plan:
-        stages, steps = self.stages, tokenizer.pre_tokenizers
+        stages, steps = self.stages, self._pre_tokenizers
         # Only a whole text knows which of its words is the first.
         late_first = self._marks_first and any(isinstance(step, spec.Metaspace) for step in steps[1:])
         needs_origins = late_first or (self._marks_first and bool(self._normalizers))
@@ -68,12 +73,26 @@ class Pipeline:
                 return cache_at(len(self._added_raw), segmenters.before_bert_normalizer(options))
             case _, (spec.Metaspace(split=False, replacement=mark),):
                 return cache_at(len(stages) - 1, segmenters.for_vocabulary(tokenizer.model, vocabulary, mark), True)
+            case (*_, spec.Replace(pattern=spec.Pattern(string=" "), content=mark)), () if (
+                len(mark) == 1 and not self._added_normalized
+            ):
+                return cache_at(len(stages) - 1, segmenters.for_vocabulary(tokenizer.model, vocabulary, mark), True)
             case _, ():
                 return cache_at(len(stages), segmenters.for_vocabulary(tokenizer.model, vocabulary, None), True)
-        for index, step in enumerate(self._steps, len(self.normalizing)):
-            if step.segmenter and not late_first:
-                return cache_at(index, step.segmenter())
+        for index in range(0 if late_first else len(self._steps)):
+            if segmenter := segmenter_before(self._steps[index:]):
+                return cache_at(len(self.normalizing) + index, segmenter)
         return cache_at(len(stages), None)
+
+
+def _without_idle_split(tokenizer: spec.Spec) -> tuple[spec.PreTokenizer | spec.TiktokenSplit, ...]:
+    """Gemma splits at spaces after replacing them all. That does nothing, but would hide its segments."""
+    match tokenizer.normalizers, tokenizer.pre_tokenizers:
+        case (*_, spec.Replace() as replace), (spec.Split(invert=False) as split, *rest) if (
+            replace.pattern == split.pattern == spec.Pattern(string=" ") and " " not in replace.content
+        ):
+            return tuple(rest)
+    return tokenizer.pre_tokenizers
 
 
 def normalized(stages: Stages, text: str, parse_specials: bool = False) -> str:

@@ -1,8 +1,9 @@
 """Each pre-tokenizer, as kernel stages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import takewhile
 from typing import assert_never
 
 from tokenyard import spec
@@ -10,12 +11,16 @@ from tokenyard.formats.patterns import PATTERNS
 from tokenyard.formats.spelling import ALPHABET
 from tokenyard.kernel.engine.segmenter import Segmenter
 from tokenyard.kernel.stages import normalize
-from tokenyard.kernel.stages.matchers import Callback, Characters, Literal
-from tokenyard.kernel.stages.patterns import PatternFamily, PatternMatcher
+from tokenyard.kernel.stages.matchers import Characters, Literal
 from tokenyard.kernel.stages.splitters import Split
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.tokenizer import segmenters, unicode
-from tokenyard.tokenizer.regexes import Regex, matcher_for
+from tokenyard.tokenizer.patterns.automaton import Automaton, build
+from tokenyard.tokenizer.patterns.boundaries import PatternSplit
+from tokenyard.tokenizer.patterns.charsets import CharSet
+from tokenyard.tokenizer.patterns.segmenter import derive_segmenter
+from tokenyard.tokenizer.patterns.syntax import Char, Repeat
+from tokenyard.tokenizer.regexes import automaton_for, matcher_for
 
 
 @dataclass(frozen=True)
@@ -23,69 +28,43 @@ class Step:
     stage: Stage
     segmenter: Callable[[], Segmenter] | None = None
     """Makes a segmenter whose segments this stage treats just as it would the whole."""
+    pattern: PatternSplit | None = None
+    """What the stage does, if a segmenter can be derived from it."""
 
 
-@dataclass(frozen=True)
-class _CompiledPattern:
-    family: PatternFamily
-    max_digits: int = 3
-    contractions: bool = True
-    whole_trailing_space: bool = False
-
-    def step(self) -> Step:
-        matcher = PatternMatcher(
-            unicode.kinds(), self.family, self.max_digits, self.contractions, self.whole_trailing_space
-        )
-        return Step(Split(matcher), partial(segmenters.for_pattern, self.family, self.whole_trailing_space))
-
-
-_COMPILED = {
-    PATTERNS["r50k"]: _CompiledPattern(PatternFamily.R50K),
-    PATTERNS["llama3"]: _CompiledPattern(PatternFamily.CL100K),
-    PATTERNS["qwen2"]: _CompiledPattern(PatternFamily.CL100K, max_digits=1),
-    PATTERNS["o200k"]: _CompiledPattern(PatternFamily.O200K),
-    PATTERNS["tekken"]: _CompiledPattern(PatternFamily.O200K, max_digits=1, contractions=False),
-}
-_COMPILED_FOR_TIKTOKEN = _COMPILED | {
-    PATTERNS["cl100k"]: _CompiledPattern(PatternFamily.CL100K, whole_trailing_space=True)
-}
+def segmenter_before(steps: Sequence[Step]) -> Segmenter | None:
+    """A segmenter whose segments these steps treat just as they would the whole."""
+    if steps[0].segmenter:
+        return steps[0].segmenter()
+    chain = tuple(step.pattern for step in takewhile(lambda step: step.pattern, steps) if step.pattern)
+    return derive_segmenter(chain) if chain else None
 
 
 def needs_regex(step: object) -> bool:
     match step:
         case spec.TiktokenSplit():
-            return step.regex not in _COMPILED_FOR_TIKTOKEN
-        case spec.Split():
-            return step.pattern.regex is not None and _compiled_for(step) is None
-        case spec.Replace():
-            return step.pattern.regex is not None
+            return automaton_for(spec.Pattern(regex=step.regex), False) is None
+        case spec.Split() | spec.Replace():
+            return not step.pattern.string and automaton_for(step.pattern, True) is None
     return False
 
 
-def _compiled_for(split: spec.Split) -> _CompiledPattern | None:
-    keeps_matches = split.behavior == "Isolated" or (split.behavior == "Removed" and split.invert)
-    return _COMPILED.get(split.pattern.regex or "") if keeps_matches else None
-
-
-def pre_tokenizer_steps(step: spec.PreTokenizer | spec.TiktokenSplit, raw_bytes: bool) -> list[Step]:
+def pre_tokenizer_steps(step: spec.PreTokenizer | spec.TiktokenSplit, raw_bytes: bool, is_first: bool) -> list[Step]:
     """With `raw_bytes` the model reads bytes, so they need no spelling."""
     match step:
         case spec.ByteLevel():
             steps = [Step(normalize.Prefix(" ", unless=[" "]))] if step.add_prefix_space else []
-            steps += [_COMPILED[PATTERNS["r50k"]].step()] if step.use_regex else []
+            steps += [_split(spec.Split(spec.Pattern(regex=PATTERNS["r50k"])))] if step.use_regex else []
             return steps if raw_bytes else [*steps, Step(normalize.ByteMap(ALPHABET))]
         case spec.TiktokenSplit():
-            if compiled := _COMPILED_FOR_TIKTOKEN.get(step.regex):
-                return [compiled.step()]
-            return [Step(Split(Callback(Regex(step.regex, oniguruma=False).spans), "Removed", invert=True))]
+            matches = spec.Split(spec.Pattern(regex=step.regex), "Removed", invert=True)
+            return [_split(matches, oniguruma=False, knows_text_end=is_first)]
         case spec.Split():
-            if compiled := _compiled_for(step):
-                return [compiled.step()]
-            return [Step(Split(matcher_for(step.pattern), step.behavior, step.invert))]
+            return [_split(step)]
         case spec.Digits():
-            return [Step(Split(Characters(unicode.members("numeric"), runs=not step.individual_digits)))]
+            return [_step(PatternSplit(_characters("numeric", runs=not step.individual_digits)))]
         case spec.Punctuation():
-            return [Step(Split(Characters(unicode.members("punctuation")), step.behavior))]
+            return [_step(PatternSplit(_characters("punctuation", runs=False), step.behavior))]
         case spec.Whitespace():
             words = Split(Characters(unicode.members("word"), runs=True))
             return [Step(_between_spaces(), partial(segmenters.between_runs, "word")), Step(words)]
@@ -98,6 +77,21 @@ def pre_tokenizer_steps(step: spec.PreTokenizer | spec.TiktokenSplit, raw_bytes:
             return _metaspace(step)
         case _:
             assert_never(step)
+
+
+def _split(split: spec.Split, oniguruma: bool = True, knows_text_end: bool = False) -> Step:
+    if automaton := automaton_for(split.pattern, oniguruma):
+        return _step(PatternSplit(automaton, split.behavior, split.invert, knows_text_end))
+    return Step(Split(matcher_for(split.pattern, oniguruma), split.behavior, split.invert))
+
+
+def _step(split: PatternSplit) -> Step:
+    return Step(split.stage(), pattern=None if split.automaton.matches_empty else split)
+
+
+@cache
+def _characters(name: str, runs: bool) -> Automaton:
+    return build(Repeat(Char(CharSet.from_ranges(unicode.ranges(name))), 1, None if runs else 1))
 
 
 def _between_spaces() -> Stage:

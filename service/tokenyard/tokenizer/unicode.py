@@ -9,7 +9,6 @@ from functools import cache
 from importlib.resources import files
 
 from tokenyard.kernel.core.chars import CharTable
-from tokenyard.kernel.stages.patterns import Kind
 
 Range = tuple[int, int]
 
@@ -31,7 +30,11 @@ def _tables() -> dict[str, str]:
 
 
 def ranges(name: str) -> list[Range]:
-    bounds = (entry.split("-") for entry in _tables()[name].split())
+    return parse_ranges(_tables()[name])
+
+
+def parse_ranges(table: str) -> list[Range]:
+    bounds = (entry.split("-") for entry in table.split())
     return [(int(bound[0], 16), int(bound[-1], 16)) for bound in bounds]
 
 
@@ -55,23 +58,6 @@ def layered(*layers: tuple[Iterable[Range], int]) -> CharTable:
 @cache
 def members(name: str) -> CharTable:
     return layered((ranges(name), 1))
-
-
-@cache
-def kinds() -> CharTable:
-    """What the split patterns tell apart."""
-    return layered(
-        (ranges("upper"), Kind.UPPER),
-        (ranges("lower"), Kind.LOWER),
-        (ranges("uncased"), Kind.UNCASED),
-        (ranges("mark"), Kind.MARK),
-        (ranges("number"), Kind.DIGIT),
-        (ranges("white"), Kind.BLANK),
-        (ranges_of(" "), Kind.SPACE),
-        (ranges_of("\r\n"), Kind.NEWLINE),
-        (ranges_of("'"), Kind.APOSTROPHE),
-        (ranges_of("/"), Kind.SLASH),
-    )
 
 
 @cache

@@ -10,6 +10,23 @@ struct BoundaryRules {
     uint8_t by_kind[4][16];
 };
 
+// Bit h of rows[t][l] says whether the set has the byte whose top bit is t, next three bits h and low four bits l.
+struct ByteSet {
+    uint8_t rows[2][16];
+};
+
+static inline void add_byte(ByteSet* set, uint8_t byte) { set->rows[byte >> 7][byte & 15] |= 1 << (byte >> 4 & 7); }
+
+static inline bool has_byte(const ByteSet* set, uint8_t byte) {
+    return set->rows[byte >> 7][byte & 15] >> (byte >> 4 & 7) & 1;
+}
+
+// The position of the first byte from `at` that is in the set, or `end`.
+static inline uint32_t find_byte_scalar(const ByteSet* set, const uint8_t* data, uint32_t at, uint32_t end) {
+    while (at < end && !has_byte(set, data[at])) at++;
+    return at;
+}
+
 // Copies the kind and position of each ASCII character from `at`, up to the first other one or `end`, and returns
 // how many. May write 32 more of each.
 static inline uint32_t read_ascii_scalar(const uint8_t* table, const uint8_t* data, uint32_t at, uint32_t end,
@@ -50,6 +67,19 @@ static inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __built
 
 AVX2 __m256i look_up_16(const uint8_t* table, __m256i indices) {
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)table)), indices);
+}
+
+AVX2 uint32_t find_byte_avx2(const ByteSet* set, const uint8_t* data, uint32_t at, uint32_t end) {
+    static const uint8_t bits[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+    for (; at + 32 <= end; at += 32) {
+        const __m256i bytes = _mm256_loadu_si256((const __m256i*)(data + at));
+        // A shuffle gives 0 for a byte whose top bit is set, so each half of the set answers for its own bytes.
+        const __m256i row = look_up_16(set->rows[0], bytes) | look_up_16(set->rows[1], bytes ^ _mm256_set1_epi8(-128));
+        const __m256i bit = look_up_16(bits, _mm256_srli_epi16(bytes, 4) & _mm256_set1_epi8(7));
+        if (const uint32_t found = _mm256_movemask_epi8(_mm256_cmpeq_epi8(row & bit, bit)))
+            return at + _tzcnt_u32(found);
+    }
+    return find_byte_scalar(set, data, at, end);
 }
 
 AVX2 uint32_t read_ascii_avx2(const uint8_t* table, const uint8_t* data, uint32_t at, uint32_t end, uint8_t* kinds,
@@ -109,7 +139,13 @@ static inline int32_t min_of_32(const int32_t* keys) {
 }
 #else
 static inline bool has_avx2() { return false; }
+#define find_byte_avx2 find_byte_scalar
 #define read_ascii_avx2 read_ascii_scalar
 #define find_boundaries_avx2 find_boundaries_scalar
 #define min_of_32 min_of_32_scalar
 #endif
+
+static inline uint32_t find_byte(const ByteSet* set, const uint8_t* data, uint32_t at, uint32_t end) {
+    if (at == end || has_byte(set, data[at])) return at;
+    return has_avx2() ? find_byte_avx2(set, data, at, end) : find_byte_scalar(set, data, at, end);
+}

@@ -4,7 +4,12 @@ cdef extern from "simd.h" nogil:
     ctypedef struct BoundaryRules:
         uint8_t by_kind[4][16]
 
+    ctypedef struct ByteSet:
+        pass
+
     bint has_avx2()
+    void add_byte(ByteSet*, uint8_t)
+    uint32_t find_byte(const ByteSet*, const uint8_t*, uint32_t, uint32_t)
     uint32_t read_ascii_scalar(const uint8_t*, const uint8_t*, uint32_t, uint32_t, uint8_t*, uint32_t*)
     uint32_t read_ascii_avx2(const uint8_t*, const uint8_t*, uint32_t, uint32_t, uint8_t*, uint32_t*)
     uint32_t find_boundaries_scalar(const BoundaryRules*, const uint8_t*, const uint32_t*, uint32_t, uint32_t*)

@@ -1,11 +1,11 @@
 cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int32_t, uint32_t
 from libcpp.vector cimport vector
 
-from tokenyard.kernel.core.basics cimport Bytes
+from tokenyard.kernel.core.basics cimport Bytes, Part
 from tokenyard.kernel.engine.cache cimport Key, SegmentCache, Value
 from tokenyard.kernel.engine.job cimport Job
-from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS
+from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS, Segmenter
 from tokenyard.kernel.engine.uncached cimport UncachedEncoder
 
 cdef struct Lookup:
@@ -16,6 +16,11 @@ cdef struct Lookup:
     uint32_t segment  # Its index in the window.
     uint32_t same_as  # An earlier segment with the same bytes, or this one.
 
+cdef struct Known:
+    # A segment that needs no look-up: an added token, or text that a splitter removed.
+    uint32_t segment
+    int32_t id  # NO_ID for removed text.
+
 
 @cython.final
 cdef class CachedEncoder:
@@ -23,13 +28,19 @@ cdef class CachedEncoder:
     cdef UncachedEncoder uncached
     cdef bint busy  # Set under the GIL by the one thread that owns this and its cache.
     cdef bint needs_ids  # False when counts are enough.
-    cdef const uint32_t* bounds  # Segment i is from bounds[i] to bounds[i + 1].
+    cdef uint32_t bounds[MAX_SEGMENTS + 1]  # Segment i is from bounds[i] to bounds[i + 1].
+    cdef size_t gathered  # How many segments the window has so far.
+    cdef vector[Known] known
     cdef Value values[MAX_SEGMENTS]  # By segment. If its ids do not fit, ids[0] is their place in `overflow`.
     cdef vector[uint32_t] overflow
     cdef uint32_t not_in_front[MAX_SEGMENTS]  # The indices of the segments that the front table lacks.
     cdef Lookup lookups[MAX_SEGMENTS]
 
-    cdef int encode(self, Job job, const uint32_t* bounds, size_t count) except -1 nogil
+    cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil
+    cdef inline int gather_text(self, Job job, Segmenter segmenter, uint32_t start, uint32_t end) except -1 nogil
+    cdef inline int gather_known(self, uint32_t end, int32_t id) except -1 nogil
+    cdef int flush(self, Job job) except -1 nogil
+    cdef size_t fill_in_known(self, size_t listed) noexcept nogil
     cdef size_t look_in_front(self, Job job, size_t count) noexcept nogil
     cdef Py_ssize_t look_in_sets(self, Job job, size_t count) except -1 nogil
     cdef int encode_missing(self, Job job, size_t count) except -1 nogil

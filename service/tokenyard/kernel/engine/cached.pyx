@@ -1,5 +1,6 @@
 """The hot path: looks up one window's segments in the cache, and runs the model on those that it lacks.
 
+A window gathers segments from as many of the text's parts as fit, so that short parts cost no more than long ones.
 The work is done in passes: the front table, then the sets, then the model, and last the output. Each pass takes what
 the one before could not answer. A loop that does one thing seldom branches on what it reads, so the processor can
 overlap its reads from memory.
@@ -15,6 +16,7 @@ from tokenyard.kernel.engine.cache cimport (
     INLINE_IDS, MAX_KEY, SHORT_KEY, Entry, Front, find, front_entry, make_key, same_key, set_for, short_key
 )
 from tokenyard.kernel.engine.job cimport emit, select_segment
+from tokenyard.kernel.engine.segmenter cimport WINDOW
 from tokenyard.kernel.stages.text cimport run_stages
 
 cdef enum:
@@ -28,14 +30,80 @@ cdef class CachedEncoder:
     def __cinit__(self, SegmentCache cache not None, UncachedEncoder uncached not None):
         self.cache, self.uncached = cache, uncached
 
-    cdef int encode(self, Job job, const uint32_t* bounds, size_t count) except -1 nogil:
-        self.bounds, self.needs_ids = bounds, job.keeps_ids or self.uncached.model.carries_total
+    cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil:
+        """Encodes the text's parts. With no segmenter, each part is one segment."""
+        cdef Part part
+        cdef size_t most
+        cdef bint carries_total = self.uncached.model.carries_total
+        self.needs_ids = job.keeps_ids or carries_total
+        self.gathered = self.bounds[0] = 0
+        self.known.clear()
+        for part in job.text.parts:
+            most = 1 if segmenter is None else part.end - part.start
+            if self.gathered + most >= WINDOW or part.start < self.bounds[self.gathered] or carries_total:
+                self.flush(job)
+                self.bounds[0], job.state.total = part.start, 0
+            if part.id != NO_ID:
+                self.uncached.add_token(job, part) if carries_total else self.gather_known(part.end, part.id)
+                continue
+            if self.bounds[self.gathered] < part.start:
+                self.gather_known(part.start, NO_ID)
+            if segmenter is None:
+                self.gathered += 1
+                self.bounds[self.gathered] = part.end
+            else:
+                self.gather_text(job, segmenter, part.start, part.end)
+        return self.flush(job)
+
+    cdef inline int gather_text(self, Job job, Segmenter segmenter, uint32_t start, uint32_t end) except -1 nogil:
+        while True:
+            self.gathered += segmenter.find_ends(job.text.data, start, end, self.bounds + self.gathered + 1)
+            start = self.bounds[self.gathered]
+            if start == end:
+                break
+            self.flush(job)
+        if segmenter.has_special_ending(job.text.data, end):  # The cache has such a segment's ids for mid-text.
+            self.gathered -= 1
+            start = self.bounds[self.gathered]
+            self.flush(job)
+            self.uncached.encode(job, start, end, False)
+            self.bounds[0] = end
+        return 0
+
+    cdef inline int gather_known(self, uint32_t end, int32_t id) except -1 nogil:
+        self.known.push_back(Known(self.gathered, id))
+        self.gathered += 1
+        self.bounds[self.gathered] = end
+        return 0
+
+    cdef int flush(self, Job job) except -1 nogil:
+        """Encodes the window, and starts a new one where it ended."""
+        cdef size_t count = self.gathered
         self.overflow.clear()
-        self.cache.lookups += count
-        cdef size_t missing = self.look_in_sets(job, self.look_in_front(job, count))
+        self.cache.lookups += count - self.known.size()
+        cdef size_t missing = self.look_in_sets(job, self.fill_in_known(self.look_in_front(job, count)))
         if missing:
             self.encode_missing(job, missing)
-        return self.emit_all(job, count) if self.needs_ids else self.add_up(job, count)
+        self.emit_all(job, count) if self.needs_ids else self.add_up(job, count)
+        self.bounds[0], self.gathered = self.bounds[count], 0
+        self.known.clear()
+        return 0
+
+    cdef size_t fill_in_known(self, size_t listed) noexcept nogil:
+        """Sets the values of the known segments, and takes them off `not_in_front`. Returns how many stay on it."""
+        cdef Known known
+        cdef size_t index, kept = 0
+        if self.known.empty():
+            return listed
+        for index in range(listed):
+            self.values[self.not_in_front[index]].count = UNCACHED
+        for known in self.known:
+            self.values[known.segment].count = known.id != NO_ID
+            self.values[known.segment].ids[0] = known.id
+        for index in range(listed):
+            self.not_in_front[kept] = self.not_in_front[index]
+            kept += self.values[self.not_in_front[index]].count == UNCACHED
+        return kept
 
     cdef size_t look_in_front(self, Job job, size_t count) noexcept nogil:
         """Copies each segment's value from the front table. Lists the misses in `not_in_front`, and counts them."""

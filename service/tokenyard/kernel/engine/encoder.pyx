@@ -101,30 +101,29 @@ cdef class Encoder:
         if wrap:
             add_wrapping(job, self.before)
         run_stages(self.text_stages, job.text)
-        for part in job.text.parts:
-            if part.id == NO_ID:
-                self.encode_part(job, part.start, part.end, use_cache)
-            else:
-                self.uncached.add_token(job, part)
+        if use_cache:
+            self.cached.encode(job, self.segmenter)
+        else:
+            for part in job.text.parts:
+                if part.id == NO_ID:
+                    self.encode_uncached(job, part.start, part.end)
+                else:
+                    self.uncached.add_token(job, part)
         if wrap:
             add_wrapping(job, self.after)
         return 0
 
-    cdef int encode_part(self, Job job, uint32_t start, uint32_t end, bint use_cache) except -1 nogil:
-        cdef uint32_t bounds[MAX_SEGMENTS + 1]
-        cdef uint32_t count, done, index
-        cdef bint skips_last = self.segmenter is not None and self.segmenter.has_special_ending(job.text.data, end)
+    cdef int encode_uncached(self, Job job, uint32_t start, uint32_t end) except -1 nogil:
+        cdef uint32_t ends[MAX_SEGMENTS]
+        cdef uint32_t count, index
         job.state.total = 0
         while start < end:
-            bounds[0], bounds[1], count = start, end, 1
+            ends[0], count = end, 1
             if self.segmenter is not None:
-                count = self.segmenter.find_ends(job.text.data, start, end, bounds + 1)
-            start, done = bounds[count], 0
-            if use_cache:
-                done = count - (skips_last and start == end)
-                self.cached.encode(job, bounds, done)
-            for index in range(done, count):
-                self.uncached.encode(job, bounds[index], bounds[index + 1], bounds[index + 1] < end)
+                count = self.segmenter.find_ends(job.text.data, start, end, ends)
+            for index in range(count):
+                self.uncached.encode(job, start, ends[index], ends[index] < end)
+                start = ends[index]
         return 0
 
 

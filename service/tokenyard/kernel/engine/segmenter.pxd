@@ -16,7 +16,7 @@ cdef class Segmenter:
     cdef uint8_t ascii_kinds[128]  # The start of `kinds`, in the form that SIMD reads.
     cdef BoundaryRules rules
     cdef bint simd  # Whether to use AVX2.
-    cdef bint trailing_space_differs  # The pattern splits white space differently at the end of a text.
+    cdef uint32_t special_endings  # A bit for each kind that the pattern splits differently at the end of a text.
 
     cdef uint32_t find_ends(self, Bytes data, uint32_t start, uint32_t end, uint32_t* ends) noexcept nogil
     cdef bint has_special_ending(self, Bytes data, uint32_t end) noexcept nogil

@@ -1,8 +1,11 @@
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Self, final
 
 from tokenyard.kernel.core.chars import CharTable
 from tokenyard.kernel.core.vocabulary import Vocabulary
+
+EDGE: int
+MAX_RULES: int
 
 @final
 class Segmenter:
@@ -10,9 +13,12 @@ class Segmenter:
         cls,
         kinds: CharTable,
         rules: Sequence[Sequence[Container[int]]],
-        trailing_space_differs: bool = False,
+        special_endings: Iterable[int] = (),
         simd: bool = True,
     ) -> Self: ...
     def segments(self, text: str) -> list[str]: ...
 
+def windows_in_tokens(
+    vocabulary: Vocabulary, kinds: CharTable, excluded: Container[int]
+) -> list[tuple[int, int, int, int]]: ...
 def adjacent_kinds(vocabulary: Vocabulary, kinds: CharTable, excluded: Container[int]) -> set[tuple[int, int]]: ...

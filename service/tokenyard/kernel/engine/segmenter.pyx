@@ -5,10 +5,13 @@ find the end of every word, because a segment that the cache lacks still goes th
 simple: it looks at the kinds of the two characters on each side of a gap, and puts a boundary there if one of a few
 rules accepts them. That takes no branches, so SIMD does 32 gaps at a time.
 
-The rules for each tokenizer are in `tokenizer/segmenters.py`, and `reference/segmenter.py` is the plain version.
+A split pattern's rules come from `tokenizer/patterns/`, and the others from `tokenizer/segmenters.py`.
+`reference/segmenter.py` is the plain version.
 """
 
 cimport cython
+from libc.stdint cimport uint16_t
+from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport previous_char, read_char
 from tokenyard.kernel.core.chars cimport look_up, read_value, value_at
@@ -16,16 +19,18 @@ from tokenyard.kernel.core.simd cimport (
     find_boundaries_avx2, find_boundaries_scalar, has_avx2, read_ascii_avx2, read_ascii_scalar
 )
 from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_count, token_data, token_size
-from tokenyard.kernel.stages.patterns cimport BLANK, EDGE, NEWLINE, SPACE
 
-cdef int MAX_RULES = 8  # A bit each, in a byte.
+cdef uint8_t edge = 15
+EDGE = edge  # The kind of what lies before a text's start and after its end. Characters have the kinds below it.
+MAX_RULES = 8  # A bit each, in a byte.
 
 
 @cython.final
 cdef class Segmenter:
-    def __cinit__(self, CharTable kinds not None, rules, bint trailing_space_differs=False, bint simd=True):
+    def __cinit__(self, CharTable kinds not None, rules, special_endings=(), bint simd=True):
         """A rule is four sets of kinds. It puts a boundary amid four characters that are each in their set."""
-        self.kinds, self.trailing_space_differs, self.simd = kinds, trailing_space_differs, simd and has_avx2()
+        self.kinds, self.simd = kinds, simd and has_avx2()
+        self.special_endings = sum([1 << ending for ending in special_endings])
         if len(rules) > MAX_RULES:
             raise ValueError(f"a segmenter takes at most {MAX_RULES} rules")
         for code in range(128):
@@ -40,7 +45,7 @@ cdef class Segmenter:
         cdef uint8_t kinds[WINDOW + 128]
         cdef uint32_t positions[WINDOW + 128]
         cdef uint32_t at = start, filled = 1, stop, read, count, index
-        kinds[0] = EDGE
+        kinds[0] = edge
         while True:
             stop = min(end, at + WINDOW - filled)
             while at < stop:
@@ -54,7 +59,7 @@ cdef class Segmenter:
                 else:
                     read = read_ascii_scalar(self.ascii_kinds, data, at, stop, kinds + filled, positions + filled)
                 at, filled = at + read, filled + read
-            kinds[filled] = EDGE
+            kinds[filled] = edge
             filled += at == end
             if self.simd:
                 count = find_boundaries_avx2(&self.rules, kinds, positions, filled - 3, ends)
@@ -82,20 +87,26 @@ cdef class Segmenter:
 
     cdef bint has_special_ending(self, Bytes data, uint32_t end) noexcept nogil:
         """Whether the last segment may split otherwise than it would in the middle of a text."""
-        cdef uint32_t kind = value_at(self.kinds, data, previous_char(data, end))
-        return self.trailing_space_differs and kind in (SPACE, NEWLINE, BLANK)
+        return self.special_endings and self.special_endings >> value_at(self.kinds, data, previous_char(data, end)) & 1
 
 
-def adjacent_kinds(Vocabulary vocabulary not None, CharTable kinds not None, excluded):
-    """Each pair of kinds that stand next to each other inside some token."""
-    cdef uint8_t[256] seen = [0] * 256
-    cdef uint32_t id, at, previous, kind
+def windows_in_tokens(Vocabulary vocabulary not None, CharTable kinds not None, excluded):
+    """The kinds of the four characters around each gap inside a token, with EDGE for one outside the token."""
+    cdef vector[uint8_t] seen = vector[uint8_t](1 << 16)
+    cdef uint32_t id, at, code
+    cdef uint16_t window
     for id in range(token_count(vocabulary)):
         if id in excluded:
             continue
-        at, previous = 0, EDGE
+        at, window = 0, edge * 0x1111
         while at < token_size(vocabulary, id):
-            kind = read_value(kinds, token_data(vocabulary, id), &at)
-            seen[(previous << 4 | kind) & 0xFF] = True
-            previous = kind
-    return {divmod(pair, 16) for pair in range(256) if seen[pair]}
+            window = window << 4 | read_value(kinds, token_data(vocabulary, id), &at)
+            seen[window] = True
+        seen[<uint16_t>(window << 4 | edge)] = True
+    found = [(code >> 12, code >> 8 & 15, code >> 4 & 15, code & 15) for code in range(1 << 16) if seen[code]]
+    return [four for four in found if EDGE not in four[1:3]]
+
+
+def adjacent_kinds(vocabulary, kinds, excluded):
+    """Each pair of kinds that stand next to each other inside some token."""
+    return {window[1:3] for window in windows_in_tokens(vocabulary, kinds, excluded)}

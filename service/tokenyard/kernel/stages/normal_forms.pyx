@@ -9,6 +9,7 @@ from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport Bytes, previous_char, read_char, write_char
 from tokenyard.kernel.core.chars cimport CharTable, look_up, read_value, skip_forward
+from tokenyard.kernel.core.simd cimport ByteSet, add_byte, find_byte
 from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_data, token_size
 from tokenyard.kernel.stages.text cimport Normalizer, Text, keep, put
 
@@ -22,6 +23,7 @@ cdef struct Character:
 @cython.final
 cdef class NormalForm(Normalizer):
     cdef CharTable unstable  # Characters that may change, or change their neighbours. All others are copied.
+    cdef ByteSet first_bytes  # Of the unstable characters.
     cdef CharTable orders  # Each character's combining class.
     cdef CharTable decomposition_of  # Each character's index in `decompositions`, or 0.
     cdef Vocabulary decompositions
@@ -29,6 +31,8 @@ cdef class NormalForm(Normalizer):
 
     def __cinit__(self, dict decompositions, dict orders, dict compositions, unstable):
         self.unstable = CharTable((ord(each), ord(each), 1) for each in unstable)
+        for each in unstable:
+            add_byte(&self.first_bytes, each.encode()[0])
         self.orders = CharTable((ord(mark), ord(mark), order) for mark, order in orders.items())
         self.decomposition_of = CharTable((ord(whole), ord(whole), at) for at, whole in enumerate(decompositions, 1))
         self.decompositions = Vocabulary([b"", *map(str.encode, decompositions.values())])
@@ -41,8 +45,8 @@ cdef class NormalForm(Normalizer):
         cdef Character character
         cdef uint8_t spelled[4]
         while after < end:
-            at = after
-            if not read_value(self.unstable, text.data, &after):
+            at = after = find_byte(&self.first_bytes, text.data, after, end)
+            if at == end or not read_value(self.unstable, text.data, &after):
                 continue
             if at > start and not self.compositions.empty():
                 at = previous_char(text.data, at)

@@ -6,6 +6,7 @@ from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Part, Span, previous_char
 from tokenyard.kernel.core.chars cimport CharTable, skip_back, skip_forward, value_at
+from tokenyard.kernel.core.simd cimport ByteSet, add_byte, find_byte
 from tokenyard.kernel.core.trie cimport Trie, longest_match
 from tokenyard.kernel.stages.matchers cimport Matcher
 from tokenyard.kernel.stages.text cimport Splitter, Text
@@ -65,7 +66,7 @@ cdef class AddedTokens(Splitter):
 
     cdef Trie trie
     cdef vector[Added] tokens
-    cdef uint8_t opens[256]  # By byte: whether some added token starts with it.
+    cdef ByteSet first_bytes
     cdef bint all_special
     cdef CharTable white, word
 
@@ -75,7 +76,7 @@ cdef class AddedTokens(Splitter):
         for token, spelling in zip(tokens, spellings, strict=True):
             self.tokens.push_back(Added(token.id, token.special, token.single_word, token.lstrip, token.rstrip))
             if spelling:
-                self.opens[<uint8_t>spelling[0]] = True
+                add_byte(&self.first_bytes, spelling[0])
 
     cdef int apply(self, Text text) except -1 nogil:
         return 0 if self.all_special and not text.parse_specials else Splitter.apply(self, text)
@@ -85,9 +86,8 @@ cdef class AddedTokens(Splitter):
         cdef int32_t found
         cdef Added token
         while at < end:
-            first, found = at, NO_ID
-            if self.opens[text.data[at]]:
-                found = longest_match(self.trie, self.trie.nodes[0], text.data, &at, end, NULL)
+            first = at = find_byte(&self.first_bytes, text.data, at, end)
+            found = longest_match(self.trie, self.trie.nodes[0], text.data, &at, end, NULL)
             if found == NO_ID:
                 at += 1
                 continue

@@ -1,0 +1,48 @@
+"""Recent models' vocabularies as we load them, and as their oracles do."""
+
+import json
+from functools import cache
+
+import tiktoken
+import tokenizers
+
+from tests.support.oracles import HuggingFace, Tiktoken, read_ranks
+from tests.support.recent import FOLDERS, recent_path
+from tests.support.vocabularies import DOWNLOADS, save
+from tokenyard.formats import PATTERNS, Source, read_spec
+
+RECENT = [*FOLDERS, "qwen3.5", "tekken"]
+
+
+def recent_file(name):
+    """A `tokenizer.json` or a rank file. Tekken's is made from its JSON, to test its pattern apart from its reader."""
+    if name in FOLDERS:
+        return recent_path(name) / "tokenizer.json"
+    if name != "tekken":
+        return recent_path(name)
+    path = DOWNLOADS / "tekken-ranks.tiktoken"
+    if not path.exists():
+        save(path, "".join(f"{token['token_bytes']} {token['rank']}\n" for token in _tekken()["vocab"]).encode())
+    return path
+
+
+def _tekken():
+    return json.loads(recent_path("tekken").read_bytes())
+
+
+def recent_pattern(name):
+    return _tekken()["config"]["pattern"] if name == "tekken" else PATTERNS.get(name)
+
+
+def recent_spec(name):
+    path = recent_file(name)
+    return read_spec(Source({path.name: path.read_bytes()}, recent_pattern(name)))
+
+
+@cache
+def recent_oracle(name):
+    path = recent_file(name)
+    if name in FOLDERS:
+        return HuggingFace(tokenizers.Tokenizer.from_file(str(path)))
+    ranks = read_ranks(path)
+    return Tiktoken(tiktoken.Encoding(name, pat_str=recent_pattern(name), mergeable_ranks=ranks, special_tokens={}))
