@@ -54,6 +54,12 @@ def test_the_file_says_what_goes_around_a_text():
     assert from_bytes(gguf(SMALL["llama"] | options)).encode("ab").ids == [6, 2]
 
 
+def test_a_byte_that_is_no_token_keeps_its_neighbours_apart():
+    tokens = [token for token in SMALL["gpt2"]["tokens"] if token != "ċ"]  # That spells U+000B.
+    lacking = from_bytes(gguf(SMALL["gpt2"] | {"tokens": [*tokens, "ĊĠ"], "merges": ["Ċ Ġ"], "pre": "gpt-2"}))
+    assert [lacking.encode(text).tokens for text in ("\n ", "\n\v ")] == [["ĊĠ"], ["Ċ", "Ġ"]]
+
+
 def test_control_tokens_are_parsed_only_on_request_and_phi_3s_take_the_space_after_them():
     phi = real("phi-3")
     assert phi.encode("<|user|>\n Hi<|end|>", special_tokens="parse").ids == [1, 32010, 6324, 32007]

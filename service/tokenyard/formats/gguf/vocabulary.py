@@ -87,7 +87,7 @@ def _bpe(metadata: Metadata, tokens: Tokens) -> spec.Spec:
                 tokens=raw, excluded=excluded, merges=merges, byte_level=True, ignore_merges=pre.ignore_merges
             ),
             added_tokens=tokens.added(),
-            pre_tokenizers=(*map(_split, pre.patterns), spec.ByteLevel(use_regex=False)),
+            pre_tokenizers=(*map(_split, pre.patterns), *_without_missing_bytes(raw), spec.ByteLevel(use_regex=False)),
             wrapping=wrapping,
             decoders=(spec.ByteLevel(),),
         )
@@ -114,6 +114,13 @@ def _merges(metadata: Metadata, tokens: Tokens) -> list[tuple[int, int]]:
         if gap > 0 and left is not None and right is not None:
             pairs.append((left, right))
     return pairs
+
+
+def _without_missing_bytes(tokens: list[bytes]) -> list[spec.Split]:
+    """Some vocabularies lack a few control codes. llama.cpp drops those, but does not merge across them."""
+    missing = sorted({bytes([byte]) for byte in range(128)}.difference(tokens))
+    codes = "".join(rf"\x{{{ord(byte):x}}}" for byte in missing)
+    return [spec.Split(spec.Pattern(regex=f"[{codes}]"), "Removed")] if missing else []
 
 
 def _split(regex: str) -> spec.Split:
