@@ -1,11 +1,12 @@
 import codecs
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
 
 from tests.support.oracles import oracle
-from tests.support.stores import add_words
+from tests.support.stores import add_words, words_json
 from tests.support.vocabularies import vocabulary_path
 from tokenyard import Store
 from tokenyard.cli import COMMANDS, main
@@ -108,3 +109,50 @@ def test_every_command_takes_a_store_and_every_option_has_a_variable(tokenyard, 
     assert "store" in [option.name for option in options]
     assert all(option.envvar.startswith("TOKENYARD_") and option.help for option in options)
     assert tokenyard(name, "--help").exit_code == 0
+
+
+def test_a_folder_gives_transformers_ids_and_its_file_alone_its_own(tokenyard, store, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    (folder / "spiece.model").write_bytes(vocabulary_path("t5-sp").read_bytes())
+    (folder / "config.json").write_text('{"model_type": "t5", "limit": Infinity}')
+    assert tokenyard("add", folder, "--name", "folder").stderr == ""
+    assert tokenyard("add", folder / "spiece.model", "--name", "file").exit_code == 0
+    assert Store(store).load("folder").encode("Hello <extra_id_0>", special_tokens="parse").ids == [8774, 32099, 1]
+    assert Store(store).load("file").encode("Hello").ids == [8774]
+    assert tokenyard("verify").stderr == ""
+
+
+def test_verify_says_which_versions_would_differ_if_added_again(tokenyard, store):
+    configs = {
+        "same": {"unk_token": None},
+        "other": {"eos_token": "<|end|>"},
+        "refused": {"tokenizer_class": "NllbTokenizer"},
+    }
+    for name, config in configs.items():  # As an earlier release stored a folder.
+        files = {"tokenizer.json": words_json("cat"), "tokenizer_config.json": json.dumps(config).encode()}
+        Store(store).add(name, Source(files), origin="a test")
+    result = tokenyard("verify")
+    assert (result.exit_code, result.stdout) == (0, "other@1 ok\nrefused@1 ok\nsame@1 ok\n")
+    other, refused = result.stderr.splitlines()
+    assert re.fullmatch(r"Warning: other@1 .* other ids .*: added tokens\.", other)
+    assert re.match(r"Warning: refused@1 .* refused\. .*NllbTokenizer", refused)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "warnings"), [("cl100k", []), ("o200k", ["cl100k_base"]), (r"(a)\1|\S", ["cl100k_base", "slower"])]
+)
+def test_add_warns_of_a_pattern_that_is_contradicted_or_slow(tokenyard, pattern, warnings):
+    result = tokenyard("add", vocabulary_path("cl100k_base"), "--name", "mine", "--pattern", pattern)
+    assert result.exit_code == 0
+    for warning, line in zip(warnings, result.stderr.splitlines(), strict=True):
+        assert warning in line
+
+
+def test_escape_codes_in_a_files_name_are_not_printed(tokenyard, tmp_path):
+    (path := tmp_path / "\x1b]0;title\x07").mkdir()
+    (path / "tokenizer.json").write_bytes(words_json("cat"))
+    tokenyard("add", path, "--name", "words")
+    assert "title" in (listing := tokenyard("list").stdout)
+    assert "\x1b" not in listing
+    (path / "tokenizer.json").unlink()
+    assert "\x1b" not in tokenyard("add", path, "--name", "words").stderr
