@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, list_repo_files
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, logging
 
 from tests.support.recent import FOLDERS, recent_path
 from tests.support.texts import HARD_INPUTS, documents, fragment_texts, well_formed
@@ -19,7 +19,7 @@ from tokenyard.formats import Source, choose_files, collect_files, read_as_folde
 REPOSITORIES = [
     *("openai-community/gpt2", "FacebookAI/roberta-base", "facebook/bart-large-cnn", "openai/whisper-tiny"),
     *("google-bert/bert-base-cased", "dslim/bert-base-NER", "distilbert/distilbert-base-uncased"),
-    *("sentence-transformers/all-mpnet-base-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+    *("sentence-transformers/all-mpnet-base-v2", "intfloat/e5-small-v2"),
     *("google-t5/t5-small", "google/flan-t5-small", "FacebookAI/xlm-roberta-base", "albert/albert-base-v2"),
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 ]
@@ -55,6 +55,7 @@ def compare(label, folder, scratch):
 
 
 def main():
+    logging.set_verbosity_error()
     wrong = 0
     with tempfile.TemporaryDirectory() as scratch:
         for target in sys.argv[1:] or [*REPOSITORIES, *map(recent_path, FOLDERS)]:
