@@ -129,6 +129,14 @@ def test_qwen35s_rank_file_is_known_and_its_pattern_is_its_publishers():
     assert list(ours.encode("<|im_start|><think>", special_tokens="parse").ids) == [248045, 248068]
 
 
+def test_kimis_pattern_splits_as_in_tiktoken():
+    ranks = load_tiktoken_bpe(str(vocabulary_path("qwen")))
+    theirs = tiktoken.Encoding("", pat_str=PATTERNS["kimi"], mergeable_ranks=ranks, special_tokens={})
+    ours = Tokenizer(read_spec(rank_file("qwen", "kimi")))
+    texts = [*TEXTS, " 中文a々〇⺀、。𠀀ひらがな漢字A's"]
+    assert [list(ours.encode(text).ids) for text in texts] == list(map(theirs.encode_ordinary, texts))
+
+
 def test_kimis_models_name_their_own_special_tokens(monkeypatch):
     monkeypatch.setitem(catalogue(), "kimi-k2", replace(catalogue()["kimi-k2"], files={"ranks": sha256(b"ranks")}))
     bare = with_known_options(Source({"tiktoken.model": b"ranks"}), "mine")

@@ -39,6 +39,7 @@ PATTERNS = {
     "qwen2": _llama3(r"\p{N}"),
     "qwen3.5": rf"{_CONTRACTION}|{_OPENER}[\p{{L}}\p{{M}}]+|\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_WHITE}",
     "tekken": _o200k(r"\p{N}", ""),
+    "kimi": _kimi(),
 }
 
 
