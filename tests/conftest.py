@@ -1,6 +1,6 @@
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.stores", "tests.support.configured"]
+pytest_plugins = ["tests.support.stores", "tests.support.configured", "tests.support.providers"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

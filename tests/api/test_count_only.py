@@ -6,6 +6,7 @@ from tests.support.claude import claude_path, expected_count
 from tests.support.problems import refusal
 from tests.support.server import Server, run_cli
 from tests.support.stores import add_words, copy_tokenizers
+from tests.support.texts import documents
 from tokenyard import Store
 from tokenyard.errors import ConfigError
 from tokenyard.operations.context import Context
@@ -69,3 +70,19 @@ def test_it_is_never_the_default(claude_server, claude_store, tmp_path):
 def test_it_cannot_answer_in_place_of_others(claude_store, setting):
     with pytest.raises(ConfigError, match=f"--{setting.replace('_', '-')}: .*only counts"):
         Context.open(Store(claude_store), Settings(**{setting: NAME}))
+
+
+@pytest.mark.parametrize("document", [0, 3, 6])
+def test_chunks_and_truncations_fit_by_ctoks_count(claude_server, document):
+    text = documents()[document][:3000] + "\n\n"
+    chunks = claude_server.answer("/chunk", tokenizer=NAME, text=text, max_tokens=60)["chunks"]
+    assert "".join(chunk["text"] for chunk in chunks) == text
+    ends = [
+        claude_server.answer("/truncate", tokenizer=NAME, text=text, max_tokens=60, keep=keep)
+        for keep in ("start", "end")
+    ]
+    assert text.startswith(ends[0]["text"])
+    assert text.endswith(ends[1]["text"])
+    assert all(end["count"] > 50 for end in ends)
+    for piece in (*chunks, *ends):
+        assert piece["count"] == expected_count(piece["text"], "4.7") <= 60

@@ -3,7 +3,6 @@
 import shutil
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 from transformers import PreTrainedTokenizerFast
 
@@ -11,7 +10,8 @@ from tests.support.problems import refusal
 from tests.support.stores import smollm2_config
 from tests.support.texts import HARD_INPUTS, well_formed
 from tests.support.vocabularies import vocabulary_path
-from tokenyard.chat import Chat, Message, render_chat, sandbox
+from tokenyard.chat import read_body, render_chat
+from tokenyard.chat.templates import sandbox
 from tokenyard.errors import ChatTemplateError, LimitError
 
 USER = {"role": "user", "content": "Is it raining in Tromsø? 🌧"}
@@ -68,7 +68,6 @@ def test_a_template_with_tools_equals_transformers(own_server, tool_model):
     open_ended = {"add_generation_prompt": False, "continue_final_message": True}
     answer = own_server.answer("/t/toolish/tokenize", messages=sent, **open_ended)
     assert answer["tokens"] == their_ids(theirs, prepared, **open_ended)
-    assert "must be JSON" in refusal(own_server.post("/count", tokenizer="toolish", messages=chat("{", None)))
 
 
 def test_tools_that_a_template_leaves_out_are_not_silent(server):
@@ -84,7 +83,7 @@ def test_a_templates_own_error_reaches_the_caller(own_server):
 
 def rendered(source, content="a"):
     loaded = SimpleNamespace(ref="t@1", chat_template=SimpleNamespace(templates={"default": source}, variables={}))
-    return render_chat(loaded, Chat([msgspec.convert({"role": "user", "content": content}, Message)]), 10_000)
+    return render_chat(loaded, read_body({"messages": [{"role": "user", "content": content}]}, "openai-chat"), 10_000)
 
 
 def test_parts_are_joined_unless_the_template_loops_over_them():
@@ -174,7 +173,7 @@ PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url"
         ("/tokenize", {}, "BadRequestError", "`prompt`"),
         ("/tokenize", {"prompt": 1}, "BadRequestError", "`prompt`"),
         ("/tokenize", {"prompt": "a", "model": "gpt4o"}, "NotFoundError", "gpt-4o"),
-        ("/tokenize", {"prompt": "a", "model": "claude-sonnet-4-5"}, "NotFoundError", "public"),
+        ("/tokenize", {"prompt": "a", "model": "grok-4"}, "NotFoundError", "public"),
         ("/t/gtp2/tokenize", {"prompt": "a"}, "NotFoundError", "gpt2"),
         ("/t/gpt2/tokenize", {"messages": [USER]}, "BadRequestError", "chat template"),
         ("/t/smollm2/tokenize", {"messages": [USER], "chat_template": "a"}, "BadRequestError", "`chat_template`"),

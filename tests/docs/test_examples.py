@@ -14,6 +14,7 @@ from pathlib import Path
 import playwright
 import pytest
 
+from tests.support.providers import PROVIDERS_VOCABULARIES, add_providers_vocabulary
 from tests.support.server import Server, environment
 from tokenyard import Store
 from tokenyard.store.catalogue import DEFAULT_SET, DEMO
@@ -74,7 +75,10 @@ def folder(tmp_path_factory, full_store):
     path = tmp_path_factory.mktemp("examples")
     store = Store(path / "store")
     for name in DEFAULT_SET:
-        store.add(name, Store(full_store).resolve(TEST_NAMES.get(name, name)).read_source(), origin="a test")
+        if name in PROVIDERS_VOCABULARIES:
+            add_providers_vocabulary(store.path, name)
+        else:
+            store.add(name, Store(full_store).resolve(TEST_NAMES.get(name, name)).read_source(), origin="a test")
     pull(store, DEMO, Downloader())
     return path
 

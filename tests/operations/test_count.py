@@ -44,6 +44,8 @@ def test_a_model_adds_cost_and_fit(own_server):
             "prices_from": "tokenyard.toml",
         },
         "context_window": 64,
+        "max_input_tokens": None,
+        "max_output_tokens": None,
         "fits": True,
     }
     assert own_server.answer("/count", model="support-bot", text=HELLO, output_tokens=61)["fits"] is False

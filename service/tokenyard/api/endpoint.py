@@ -109,7 +109,11 @@ class _Endpoint:
             work = (_BASE_BYTES + size) * request.effort(context)
             if size_class(work) > size_class(expected_work):
                 return work
-            return _encode_json(self._route.operation(request, context, **parameters))
+            answer = self._route.operation(request, context, **parameters)
+            if self._route.answer_headers:
+                added = self._route.answer_headers(answer)
+                state.response_headers += [(name.encode(), value.encode()) for name, value in added.items()]
+            return _encode_json(answer)
 
         # A request waits as bytes, even if it must then be parsed twice: parsed, it can be 25 times the size.
         outcome = attempt(size) if size <= SMALL else size

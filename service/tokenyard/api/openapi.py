@@ -14,11 +14,13 @@ from litestar.handlers import HTTPRouteHandler
 from tokenyard.api.auth import BEARER, KeyHeader
 from tokenyard.api.problems import PROBLEM_JSON, Problem
 from tokenyard.api.route import Route
+from tokenyard.operations.requests import WholeBody
 from tokenyard.settings import Settings
 from tokenyard.web.pages import GET_AND_HEAD
 
 Json = dict[str, Any]
 
+_ANY_OBJECT = dict[str, Any]
 _JSON = "application/json"
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
@@ -86,12 +88,13 @@ def _security_scheme(header: KeyHeader) -> Json:
 def _types_of(route: Route) -> tuple[Any, Any, Any]:
     """The types of the request, the answer and the errors."""
     error = get_type_hints(route.dialect.error_body)["return"]
-    return route.request_type, get_type_hints(route.operation)["return"], error
+    request = _ANY_OBJECT if issubclass(route.request_type, WholeBody) else route.request_type
+    return request, get_type_hints(route.operation)["return"], error
 
 
 def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json:
     request, answer, error = (schemas[kind] for kind in _types_of(route))
-    fields = components[request["$ref"].removeprefix(_SCHEMAS)]["properties"]
+    fields = components[request["$ref"].removeprefix(_SCHEMAS)]["properties"] if "$ref" in request else {}
     summary, _, description = (inspect.getdoc(route.operation) or "").partition("\n\n")
     errors = _ERRORS | _BODY_ERRORS if route.method == "POST" else _ERRORS
     error_type = route.dialect.error_media_type

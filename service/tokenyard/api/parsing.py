@@ -2,6 +2,7 @@
 
 import gc
 import re
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -11,7 +12,7 @@ from msgspec import inspect
 from tokenyard import charsets
 from tokenyard.api.validation import alternatives, describe_validation_error
 from tokenyard.errors import InvalidRequestError
-from tokenyard.operations.requests import Request
+from tokenyard.operations.requests import Request, WholeBody
 from tokenyard.store import quoted
 
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?([^"';\s]+)""", re.IGNORECASE)
@@ -25,7 +26,10 @@ _LONE_SURROGATE = re.compile(
 class RequestParser:
     def __init__(self, request_type: type[Request]) -> None:
         self._type = request_type
-        self._decode = msgspec.json.Decoder(request_type).decode
+        self._decode: Callable[[bytes], Request] = msgspec.json.Decoder(request_type).decode
+        if issubclass(request_type, WholeBody):
+            decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+            self._decode = lambda body: request_type(decode_object(body))
         info = inspect.type_info(request_type)
         assert isinstance(info, inspect.StructType)
         self._info = info
@@ -103,9 +107,8 @@ def _decode_text(body: bytes, content_type: bytes) -> str:
         return charsets.decode(body, charset)
     except charsets.NotTextError as error:
         fault = str(error)
-        if isinstance(cause := error.__context__, UnicodeDecodeError):
-            offset = len(body) - len(cause.object) + cause.start
-            fault = f"is not {charset.replace('_', '-').upper()} at byte {offset}"
+        if error.offset is not None:
+            fault = f"is not {charset.replace('_', '-').upper()} at byte {error.offset}"
         raise InvalidRequestError(
             f"The body {fault}. Name its charset, as in `Content-Type: text/plain; charset=windows-1252`."
         ) from None

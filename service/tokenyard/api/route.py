@@ -44,6 +44,8 @@ class Route:
     example: Mapping[str, Any] | None = None
     dialect: Dialect = NATIVE
     parameter_descriptions: Mapping[str, str] = field(default_factory=_REF.copy)
+    answer_headers: Callable[[Any], Mapping[str, str]] | None = None
+    """Headers to send with an answer, made from it."""
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Every operation that the service offers."""
 
-from tokenyard.api.compat import vllm
+from tokenyard.api.compat import anthropic, gemini, openai, vllm
 from tokenyard.api.route import Route
 from tokenyard.operations.chunk import chunk
 from tokenyard.operations.compare import compare
@@ -33,5 +33,8 @@ ROUTES = [
     Route("GET", "/tokenizers/{ref}", describe_tokenizer, "Catalogue"),
     Route("GET", "/tokenizers/{ref}/vocab", list_vocab, "Catalogue"),
     Route("GET", "/models", list_models, "Catalogue"),
+    *anthropic.ROUTES,
+    *openai.ROUTES,
+    *gemini.ROUTES,
     *vllm.ROUTES,
 ]

@@ -5,6 +5,7 @@ import re
 import msgspec
 from msgspec import inspect
 
+from tokenyard.chat import PROVIDER_FIELDS
 from tokenyard.store import not_found
 
 _LOCATED = re.compile(r"(?P<cause>.*) - at `\$\.?(?P<path>[^`]*)`", re.DOTALL)
@@ -29,7 +30,10 @@ def describe_validation_error(error: msgspec.ValidationError, request: inspect.S
 
     if cause.startswith(_UNKNOWN_FIELD):
         fields = [field.encode_name for field in _fields_of(expected)]
-        unknown = not_found("field", cause[len(_UNKNOWN_FIELD) : -1], fields)
+        name = cause[len(_UNKNOWN_FIELD) : -1]
+        if not path and "request" in fields and name in PROVIDER_FIELDS:
+            return f"`{name}` is a field of a provider's request. Put that whole body under `request`."
+        unknown = not_found("field", name, fields)
         return f"{unknown} {f'`{path}`' if path else 'This route'} takes: {', '.join(fields) or 'nothing'}."
 
     message = f"{f'`{path}`' if path else 'The request'} is invalid. {cause[:_SHOWN_CHARS]}."

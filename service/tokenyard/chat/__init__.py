@@ -1,7 +1,30 @@
-"""How many tokens a chat request takes."""
+"""How many tokens a request to a language model takes: readers make a `Conversation`, and counters tally it."""
 
-from tokenyard.chat.counting import count_chat
-from tokenyard.chat.messages import Chat, Message, ToolChoice
+from tokenyard.chat.accuracy import Accuracy, Range, accuracy_of_request, accuracy_of_text
+from tokenyard.chat.conversation import Api, Conversation, Json
+from tokenyard.chat.counting import count_conversation, text_counter
+from tokenyard.chat.readers import PROVIDER_FIELDS, api_of, read_body
+from tokenyard.chat.strict_messages import Message, ToolChoice, read_messages
+from tokenyard.chat.tally import Parts, Tally
 from tokenyard.chat.templates import render_chat
 
-__all__ = ["Chat", "Message", "ToolChoice", "count_chat", "render_chat"]
+__all__ = [
+    "PROVIDER_FIELDS",
+    "Accuracy",
+    "Api",
+    "Conversation",
+    "Json",
+    "Message",
+    "Parts",
+    "Range",
+    "Tally",
+    "ToolChoice",
+    "accuracy_of_request",
+    "accuracy_of_text",
+    "api_of",
+    "count_conversation",
+    "read_body",
+    "read_messages",
+    "render_chat",
+    "text_counter",
+]

@@ -1,68 +1,85 @@
-"""How many tokens a chat request takes, and every reason to doubt the figure."""
+"""Chooses how a model's requests and texts are counted."""
 
-from msgspec import Struct
+from functools import partial
 
-from tokenyard.chat.images import ASSUMED_SIZE, DEFAULT_RULE, Tiles, image_rule, image_size
-from tokenyard.chat.messages import Chat
-from tokenyard.chat.openai_chat import count_framed, framing_doubts, has_published_framing
-from tokenyard.chat.templates import ignored_fields, render_chat
-from tokenyard.pricing.models import Choice
+from tokenyard.chat.conversation import Conversation
+from tokenyard.chat.counters import claude
+from tokenyard.chat.counters.gemini import count_gemini
+from tokenyard.chat.counters.openai import count_openai, is_openai
+from tokenyard.chat.counters.template import count_by_template
+from tokenyard.chat.tally import Count, Tally
+from tokenyard.errors import InvalidRequestError
+from tokenyard.pricing import Choice
+from tokenyard.store import quoted
+from tokenyard.tokenizer import SpecialTokens, count_claude
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+# The APIs and hosts through which each maker's counts have been recorded.
+_OWN_APIS = {"claude": ("anthropic-messages",), "gemini": ("gemini",), "openai": ("openai-chat", "openai-responses")}
+_RECORDED_HOSTS = {"claude": ("",), "gemini": ("", "vertex"), "openai": ("", "azure")}
 
 
-class Tally(Struct):
-    count: int
-    doubts: list[str]
+def text_counter(choice: Choice, *, add_special_tokens: bool = False, special_tokens: SpecialTokens = "text") -> Count:
+    """Counts one text as the model does, with no message around it."""
+    tokenizer, family = choice.loaded.tokenizer, choice.model.family if choice.model else ""
+    if not tokenizer.has_ids and family.startswith("claude"):
+        return partial(count_claude, tokenizer, frame_opens_word=claude.FORMATS.find(family).row.frame_opens_word)
+    # Gemma's file begins each text with a token that Gemini does not bill.
+    wraps = add_special_tokens and not family.startswith("gemini")
+    return partial(tokenizer.count, add_special_tokens=wraps, special_tokens=special_tokens)
 
-    @property
-    def note(self) -> str | None:
-        """Why the count is an estimate, if it is."""
-        return " ".join(self.doubts) or None
 
-
-def count_chat(chat: Chat, choice: Choice, max_chars: int) -> Tally:
+def count_conversation(conversation: Conversation, choice: Choice, max_chars: int, *, in_parts: bool = False) -> Tally:
+    """`max_chars` limits a chat template's output. Without `in_parts`, only the sum of a template's parts is right."""
+    if conversation.api == "openai-embeddings":
+        return _count_embeddings(conversation, choice)
+    family = choice.model.family if choice.model else ""
+    maker = next((name for name in ("claude", "gemini") if family.startswith(name)), None)
     # A stand-in's template would be another model's.
-    has_template = choice.loaded.chat_template is not None and choice.stand_in_note is None
-    text = _by_template(chat, choice, max_chars) if has_template else _by_framing(chat, choice)
-    images = _images(chat, choice.model.family if choice.model else "")
-    return Tally(text.count + images.count, text.doubts + images.doubts)
+    if maker is None and choice.loaded.chat_template and choice.stand_in_note is None:
+        return count_by_template(conversation, choice, max_chars, in_parts=in_parts)
+    _check_roles(conversation)
+    try:
+        if maker or is_openai(family):
+            return _count_as_maker(conversation, choice, maker or "openai")
+        tally = count_openai(conversation, "gpt-4o", text_counter(choice))
+    except RecursionError:
+        raise InvalidRequestError("A schema or a call's arguments nest too deeply. Flatten them.") from None
+    model = choice.model
+    cause = f"No chat format is known for {model.name}" if model else f"{choice.loaded.ref} has no chat template"
+    tally.doubt(f"{cause}, so messages are counted as gpt-4o frames them.")
+    tally.rule = "unknown"
+    return tally
 
 
-def _by_template(chat: Chat, choice: Choice, max_chars: int) -> Tally:
-    loaded = choice.loaded
-    prompt = render_chat(loaded, chat, max_chars)
-    doubts = [
-        f"The chat template of {loaded.ref} leaves out `{field}`, so they are not counted."
-        for field in ignored_fields(loaded, chat)
-    ]
-    return Tally(loaded.tokenizer.count(prompt, add_special_tokens=False, special_tokens="parse"), doubts)
+def _check_roles(conversation: Conversation) -> None:
+    """Only a chat template may have roles of its own."""
+    for index, message in enumerate(conversation.messages):
+        if message.role not in _ROLES and (message.role or conversation.api == "openai-chat"):
+            raise InvalidRequestError(f"`messages[{index}].role` is {quoted(message.role)}. Use {', '.join(_ROLES)}.")
 
 
-def _by_framing(chat: Chat, choice: Choice) -> Tally:
-    tokenizer, model = choice.loaded.tokenizer, choice.model
-    doubts = [choice.stand_in_note] if choice.stand_in_note else []
-    if not (model and has_published_framing(model.family)):
-        cause = f"No chat format is known for {model.name}" if model else f"{choice.loaded.ref} has no chat template"
-        doubts.append(f"{cause}, so messages are counted as gpt-4o frames them.")
-    count = count_framed(chat, lambda text: tokenizer.count(text, add_special_tokens=False))
-    return Tally(count, doubts + framing_doubts(chat))
+def _count_as_maker(conversation: Conversation, choice: Choice, maker: str) -> Tally:
+    assert choice.model is not None
+    family, host, count = choice.model.family, choice.model.host, text_counter(choice)
+    if maker == "claude":
+        tally = claude.count_claude(conversation.with_system_apart(), family, count)
+    elif maker == "gemini":
+        tally = count_gemini(conversation.with_system_apart(), family, count, on_vertex=host == "vertex")
+    else:
+        tally = count_openai(conversation, family, count, snapshot=choice.model.snapshot)
+    if conversation.api not in _OWN_APIS[maker]:
+        tally.doubt(f"The request is counted as if it were rewritten for {_OWN_APIS[maker][0]}.")
+    if host not in _RECORDED_HOSTS[maker]:
+        tally.doubt(f"It is counted as the maker's own API counts it, which has not been checked for {host}.")
+    return tally
 
 
-def _images(chat: Chat, family: str) -> Tally:
-    images = list(chat.images())
-    if not images:
-        return Tally(0, [])
-    own_rule = image_rule(family)
-    rule = own_rule or DEFAULT_RULE
-    doubts = [f"Images are estimated from their size, by OpenAI's rule for {family if own_rule else 'gpt-4o'}."]
-    count, unsized = 0, []
-    for place, image in images:
-        size = image_size(image)
-        if size is None and not (image.detail == "low" and isinstance(rule, Tiles)):
-            unsized.append(place)
-        count += rule.tokens(*(size or ASSUMED_SIZE), image.detail or "auto")
-    if unsized:
-        doubts.append(
-            f"Images of unknown size, such as `{unsized[0]}`, count as {ASSUMED_SIZE[0]}x{ASSUMED_SIZE[1]}: "
-            "send a data URL, or give `width` and `height` beside `url`."
-        )
-    return Tally(count, doubts)
+def _count_embeddings(conversation: Conversation, choice: Choice) -> Tally:
+    count = text_counter(choice, add_special_tokens=True)
+    tally = Tally(conversation, "embeddings")
+    tally.parts.messages = [count(each) if isinstance(each, str) else each for each in conversation.embedding_inputs]
+    tally.is_published = True
+    if choice.model and choice.model.family.startswith(("claude", "gemini")):
+        tally.doubt("The inputs are counted as bare texts, which is unchecked for this model.", is_measured=False)
+    return tally

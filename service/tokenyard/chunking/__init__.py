@@ -1,6 +1,7 @@
 """Slices of a text that fit a budget of tokens."""
 
+from tokenyard.chunking.budget import Measure
 from tokenyard.chunking.chunks import Preference, chunk_spans
 from tokenyard.chunking.truncation import Keep, kept_span
 
-__all__ = ["Keep", "Preference", "chunk_spans", "kept_span"]
+__all__ = ["Keep", "Measure", "Preference", "chunk_spans", "kept_span"]

@@ -8,11 +8,11 @@ tokenized once, so the time is linear.
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tokenyard.chunking.boundaries import Boundary
 from tokenyard.chunking.graphemes import Graphemes
-from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 # Offsets are Python objects, so a text is encoded a block at a time.
 _BLOCK_CHARS = 1 << 15
@@ -28,19 +28,27 @@ class Span(NamedTuple):
     """The slice's count on its own, without wrapping tokens."""
 
 
+@dataclass(frozen=True)
+class Measure:
+    """How a text's tokens are found, always without wrapping tokens."""
+
+    count: Callable[[str], int]
+    token_ends: Callable[[str], Sequence[int]]
+
+
 class Slicer:
     """Finds the longest slice from an anchor: forwards if `way` is 1, backwards if it is -1."""
 
-    def __init__(self, tokenizer: Tokenizer, text: str, special_tokens: SpecialTokens, span: tuple[int, int]) -> None:
+    def __init__(self, measure: Measure, text: str, span: tuple[int, int]) -> None:
         """Slices stay within `span`."""
-        self._tokenizer, self._text, self._special_tokens = tokenizer, text, special_tokens
+        self._measure, self._text = measure, text
         self._low, self._high = span
         self._graphemes = Graphemes(text)
         self._token_ends = self._read_token_ends()
 
     def count(self, one_end: int, other_end: int) -> int:
         text = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
-        return self._tokenizer.count(text, add_special_tokens=False, special_tokens=self._special_tokens)
+        return self._measure.count(text)
 
     def cut(
         self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int
@@ -112,7 +120,7 @@ class Slicer:
             end = min(self._high, start + _BLOCK_CHARS)
             if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
                 end = space
-            block_ends = self._tokenizer.token_ends(self._text[start:end], special_tokens=self._special_tokens)
+            block_ends = self._measure.token_ends(self._text[start:end])
             # Sorted, because a normalizer can reorder combining marks.
             ends.fromlist(sorted([start + token_end for token_end in block_ends]))
             start = end

@@ -6,9 +6,8 @@ from typing import Literal
 import regex
 
 from tokenyard.chunking.boundaries import PREFERENCES, WORDS
-from tokenyard.chunking.budget import Slicer, Span
+from tokenyard.chunking.budget import Measure, Slicer, Span
 from tokenyard.errors import InvalidRequestError
-from tokenyard.tokenizer import SpecialTokens, Tokenizer
 
 Preference = Literal["paragraph", "sentence", "word", "token"]
 
@@ -16,9 +15,8 @@ _NOT_SPACE = regex.compile(r"\S")
 
 
 def chunk_spans(
-    tokenizer: Tokenizer,
+    measure: Measure,
     text: str,
-    special_tokens: SpecialTokens,
     *,
     budget: int,
     wrapping: int,
@@ -26,7 +24,7 @@ def chunk_spans(
     boundary: Preference,
 ) -> Iterator[Span]:
     """`budget` is what remains of `max_tokens` after the `wrapping` tokens."""
-    slicer = Slicer(tokenizer, text, special_tokens, (0, len(text)))
+    slicer = Slicer(measure, text, (0, len(text)))
     start = covered = 0
     content = -1
     while covered < len(text):

@@ -9,7 +9,7 @@ from tokenyard.cli.shared import report_error
 from tokenyard.errors import TokenyardError
 
 # Each is the function `command` in the module of its name, imported only when it is needed.
-COMMANDS = ["serve", "pull", "add", "list", "verify", "count", "compare", "train", "export"]
+COMMANDS = ["serve", "pull", "add", "list", "verify", "count", "compare", "audit", "train", "export"]
 
 
 class Commands(click.RichGroup):

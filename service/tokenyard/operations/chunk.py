@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 
 from tokenyard.chunking import Preference, chunk_spans
 from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.budgets import BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.requests import OffsetUnitField, Resolved, Response, each_text, given_texts, utf8_size
-from tokenyard.operations.truncate import BudgetRequest
+from tokenyard.operations.requests import OffsetUnitField, Response, each_text, given_texts, utf8_size
 from tokenyard.settings import Settings
 from tokenyard.tokenizer import OffsetUnit
 
@@ -18,6 +18,7 @@ _UNIT_CODECS = {"byte": ("utf-8", 1), "utf16": ("utf-16-le", 2)}
 
 
 class ChunkRequest(BudgetRequest, kw_only=True):
+    max_tokens: MaxTokens
     overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
     boundary: Annotated[
         Preference,
@@ -43,8 +44,7 @@ class Chunked(Response, kw_only=True):
     chunks: list[Chunk]
 
 
-class ChunkResponse(Response, kw_only=True):
-    tokenizer: Resolved
+class ChunkResponse(BudgetResponse, kw_only=True):
     count: Annotated[int, Meta(description="The sum of the chunks' counts.")]
     chunks: list[Chunk] | None = None
     results: list[Chunked] | None = None
@@ -55,10 +55,9 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
 
     Each is a slice of the text as sent that fits when counted on its own. Together they cover the whole text.
     """
-    loaded = request.resolve(context)
+    choice, measure, budget, wrapping = request.budget(request.max_tokens, context)
+    loaded = choice.loaded
     texts = given_texts(request.text, request.texts, context)
-    wrapping = request.wrapping(loaded)
-    budget = request.max_tokens - wrapping
     if request.overlap >= budget:
         beside = f" and {wrapping} wrapping tokens" if wrapping else ""
         raise InvalidRequestError(
@@ -66,20 +65,11 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
             f"{request.overlap}{beside}. Raise `max_tokens` or lower `overlap`."
         )
 
-    tokenizer, special_tokens = loaded.tokenizer, request.special_tokens
-    counts = each_text(
-        lambda text: tokenizer.count(text, add_special_tokens=False, special_tokens=special_tokens), texts
-    )
+    counts = each_text(measure.count, texts)
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
     divide = partial(
-        chunk_spans,
-        tokenizer,
-        special_tokens=special_tokens,
-        budget=budget,
-        wrapping=wrapping,
-        overlap=request.overlap,
-        boundary=request.boundary,
+        chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap, boundary=request.boundary
     )
     results = []
     for text, tokens in zip(texts, counts, strict=True):
@@ -89,10 +79,14 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
         results.append(Chunked(count=sum(piece.count for piece in chunks), chunks=chunks))
 
     total = sum(result.count for result in results)
-    loaded.usage.record(total, utf8_size(texts))
+    response = ChunkResponse(tokenizer=loaded.ref, count=total)
     if request.texts is None:
-        return ChunkResponse(tokenizer=loaded.ref, count=total, chunks=results[0].chunks)
-    return ChunkResponse(tokenizer=loaded.ref, count=total, results=results)
+        response.chunks = results[0].chunks
+    else:
+        response.results = results
+    response.label(total, choice)
+    loaded.usage.record(total, utf8_size(texts), estimate=not response.exact)
+    return response
 
 
 class _Allowance:

@@ -1,12 +1,13 @@
 """The fields that requests share, and what they mean."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
 from tokenyard.errors import InvalidRequestError, SpecialTokenError, UnknownTokenizerError
 from tokenyard.operations.context import Context, over_limit
+from tokenyard.pricing import Choice
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
 from tokenyard.tokenizer import utf8_size as utf8_size
@@ -47,6 +48,12 @@ class Request(Struct, kw_only=True, forbid_unknown_fields=True):
         return 1
 
 
+class WholeBody(Request):
+    """For a route that takes any JSON object, and reads it itself."""
+
+    body: dict[str, Any]
+
+
 class Response(Struct, kw_only=True, omit_defaults=True):
     """Fields that keep their default are left out of the JSON."""
 
@@ -61,7 +68,17 @@ class TokenizerRequest(Request, kw_only=True):
             return context.registry.resolve(self.tokenizer)
         if self.tokenizer is not None:
             raise InvalidRequestError("Give `tokenizer` or `model`, not both.")
-        return context.models.tokenizer_for(self.model)
+        return context.models.tokenizer_for(self.model, ordinary_text=self.is_ordinary_text())
+
+    def choose(self, context: Context, model: str | None) -> Choice:
+        """What counts for this model, which may be a stand-in, or else the tokenizer asked for."""
+        if model is None or self.tokenizer is not None:
+            return Choice(self.resolve(context))
+        return context.models.choose(model, ordinary_text=self.is_ordinary_text())
+
+    def is_ordinary_text(self) -> bool:
+        """Whether no special token will be read or written."""
+        return False
 
     def effort(self, context: Context) -> int:
         try:
@@ -75,6 +92,9 @@ class TextRequest(TokenizerRequest, kw_only=True):
     texts: TextsField = None
     add_special_tokens: AddSpecialTokensField = True
     special_tokens: SpecialTokensField = "text"
+
+    def is_ordinary_text(self) -> bool:
+        return self.special_tokens == "text" and (self.text is not None or self.texts is not None)
 
 
 def given_texts(text: str | None, texts: list[str] | None, context: Context) -> list[str]:

@@ -1,46 +1,26 @@
-"""The start or the end of a text that fits a budget of tokens."""
+"""The start or the end of a text, or the latest turns of a request, that fit a budget of tokens."""
 
 from typing import Annotated
 
 from msgspec import Meta
 
+from tokenyard.chat import Json
 from tokenyard.chunking import Keep, kept_span
 from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.budgets import Budget, BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context
-from tokenyard.operations.requests import (
-    DETAIL_EFFORT,
-    Resolved,
-    Response,
-    TextRequest,
-    each_text,
-    given_texts,
-    utf8_size,
-)
-from tokenyard.store import Loaded
-from tokenyard.tokenizer import Tokenizer
-
-
-class BudgetRequest(TextRequest, kw_only=True):
-    max_tokens: Annotated[
-        int, Meta(ge=1, le=10**12, description="The most tokens in a piece, with its wrapping tokens if it gets any.")
-    ]
-
-    def effort(self, context: Context) -> int:
-        return super().effort(context) + DETAIL_EFFORT
-
-    def wrapping(self, loaded: Loaded) -> int:
-        """How much of `max_tokens` goes to wrapping tokens."""
-        tokens = loaded.tokenizer.count("", add_special_tokens=self.add_special_tokens)
-        if tokens > self.max_tokens:
-            raise InvalidRequestError(
-                f"`max_tokens` is {self.max_tokens}, but {loaded.ref} wraps every text in {tokens} tokens. "
-                "Raise it, or set `add_special_tokens` to false."
-            )
-        return tokens
+from tokenyard.operations.conversations import ApiField, BodyField, model_for
+from tokenyard.operations.requests import Response, each_text, given_texts, utf8_size
+from tokenyard.operations.truncate_request import trim_request
 
 
 class TruncateRequest(BudgetRequest, kw_only=True):
-    keep: Keep = "start"
+    request: BodyField = None
+    api: ApiField = None
+    max_tokens: Annotated[
+        MaxTokens | None, Meta(description="With `request`, by default all that the model has room for.")
+    ] = None
+    keep: Annotated[Keep, Meta(description="Which end of a text stays: its `start` or its `end`.")] = "start"
 
 
 class Truncated(Response, kw_only=True):
@@ -49,31 +29,59 @@ class Truncated(Response, kw_only=True):
     truncated: bool
 
 
-class TruncateResponse(Response, kw_only=True):
-    tokenizer: Resolved
+class TruncateResponse(BudgetResponse, kw_only=True):
     text: str | None = None
+    request: Annotated[Json | None, Meta(description="The same body, without the messages in `dropped`.")] = None
     count: int
     truncated: Annotated[bool, Meta(description="Whether anything was cut off.")]
+    dropped: Annotated[list[int] | None, Meta(description="The indices of the messages left out.")] = None
     results: list[Truncated] | None = None
 
 
 def truncate(request: TruncateRequest, context: Context) -> TruncateResponse:
-    """Cut a text down to `max_tokens`.
+    """Cut a text, or a provider's request, down to `max_tokens`.
 
-    The answer is a slice of the text as sent. It fits when counted on its own, and ends between graphemes.
+    For a text, the answer is a slice of it that fits when counted on its own, and ends between graphemes. A request
+    loses its oldest turns, and keeps its system prompt, its tools, its last turn, and every call with its result.
     """
-    loaded = request.resolve(context)
+    if request.request is not None:
+        return _truncate_request(request.request, request, context)
+    if request.max_tokens is None or request.api:
+        raise InvalidRequestError("Give `text` or `texts` with `max_tokens`, or give `request`.")
     texts = given_texts(request.text, request.texts, context)
-    wrapping = request.wrapping(loaded)
-    results = each_text(lambda text: _truncate(loaded.tokenizer, text, request, wrapping), texts)
+    budget = request.budget(request.max_tokens, context)
+    loaded = budget.choice.loaded
+    results = each_text(lambda text: _truncate_text(text, request, budget), texts)
     total, truncated = sum(result.count for result in results), any(result.truncated for result in results)
-    loaded.usage.record(total, utf8_size(texts))
+    response = TruncateResponse(tokenizer=loaded.ref, count=total, truncated=truncated)
     if request.texts is None:
-        return TruncateResponse(tokenizer=loaded.ref, text=results[0].text, count=total, truncated=truncated)
-    return TruncateResponse(tokenizer=loaded.ref, count=total, truncated=truncated, results=results)
+        response.text = results[0].text
+    else:
+        response.results = results
+    response.label(total, budget.choice)
+    loaded.usage.record(total, utf8_size(texts), estimate=not response.exact)
+    return response
 
 
-def _truncate(tokenizer: Tokenizer, text: str, request: TruncateRequest, wrapping: int) -> Truncated:
-    budget = request.max_tokens - wrapping
-    start, end, tokens = kept_span(tokenizer, text, request.special_tokens, budget=budget, keep=request.keep)
-    return Truncated(text=text[start:end], count=tokens + wrapping, truncated=end - start < len(text))
+def _truncate_text(text: str, request: TruncateRequest, budget: Budget) -> Truncated:
+    start, end, tokens = kept_span(budget.measure, text, budget=budget.tokens, keep=request.keep)
+    return Truncated(text=text[start:end], count=tokens + budget.wrapping, truncated=end - start < len(text))
+
+
+def _truncate_request(body: Json, request: TruncateRequest, context: Context) -> TruncateResponse:
+    if request.text is not None or request.texts is not None:
+        raise InvalidRequestError("Give exactly one of `request`, `text` and `texts`.")
+    choice = request.choose(context, model_for(request, body))
+    trimmed = trim_request(body, request.api, choice, request.max_tokens, request.allow_estimate, context)
+    accuracy = trimmed.accuracy
+    choice.loaded.usage.record(trimmed.tokens, 0, estimate=accuracy.note is not None)
+    return TruncateResponse(
+        tokenizer=choice.loaded.ref,
+        request=trimmed.body,
+        count=trimmed.tokens,
+        exact=accuracy.note is None,
+        range=accuracy.range,
+        note=accuracy.note,
+        truncated=bool(trimmed.dropped),
+        dropped=trimmed.dropped,
+    )

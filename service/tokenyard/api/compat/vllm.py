@@ -8,9 +8,10 @@ from msgspec import Meta, Raw, Struct
 from tokenyard.api.problems import Problem
 from tokenyard.api.route import Dialect, Route
 from tokenyard.chat import Message, render_chat
+from tokenyard.chat.conversation import Image
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.count import given_chat
+from tokenyard.operations.conversations import read_messages
 from tokenyard.operations.decode import check_text_size
 from tokenyard.operations.encode import Ids
 from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Request, utf8_size
@@ -81,6 +82,7 @@ def tokenize(request: TokenizeRequest, context: Context, ref: str | None = None)
     Takes a `prompt`, or `messages` for the tokenizer's chat template. Special tokens in the text are parsed.
     """
     loaded, context_window = _resolve(request.model, ref, context)
+    loaded.tokenizer.require_ids()
     text = _render(request, loaded, context) if request.prompt is None else request.prompt
     size, limit = utf8_size((text,)), context.settings.max_include_bytes
     if request.return_token_strs and size > limit:
@@ -142,9 +144,9 @@ def _render(request: TokenizeRequest, loaded: Loaded, context: Context) -> str:
         raise InvalidRequestError("`chat_template` is not accepted in a request. Add it to the tokenizer's folder.")
     if request.continue_final_message and request.add_generation_prompt:
         raise InvalidRequestError("With `continue_final_message`, set `add_generation_prompt` to false.")
-    chat = given_chat(request.messages, request.tools, None, context)
-    for place, _ in chat.images():
-        raise InvalidRequestError(f"`{place}` is an image, whose ids need the model itself. /count gives an estimate.")
+    chat = read_messages(request.messages, request.tools, None, context)
+    for image in (block for block in chat.blocks() if isinstance(block, Image)):
+        raise InvalidRequestError(f"`{image.path}` is an image, whose ids need the model. /count gives an estimate.")
     return render_chat(
         loaded,
         chat,

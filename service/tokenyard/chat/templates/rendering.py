@@ -5,12 +5,21 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import msgspec
 from jinja2 import nodes
 
-from tokenyard.chat import sandbox
-from tokenyard.chat.messages import Chat, Message, ToolCall
-from tokenyard.errors import ChatTemplateError, InvalidRequestError, LimitError
+from tokenyard.chat.conversation import (
+    Call,
+    Conversation,
+    Document,
+    Json,
+    Message,
+    Result,
+    Thinking,
+    Tool,
+    compact_json,
+)
+from tokenyard.chat.templates import sandbox
+from tokenyard.errors import ChatTemplateError, LimitError
 from tokenyard.store import Loaded
 
 _END_MARK = "TOKENYARD_END_OF_MESSAGE"
@@ -27,7 +36,7 @@ _compile = lru_cache(maxsize=256)(_Compiled)
 
 def render_chat(
     loaded: Loaded,
-    chat: Chat,
+    chat: Conversation,
     max_chars: int,
     *,
     add_generation_prompt: bool = True,
@@ -38,7 +47,7 @@ def render_chat(
     source = _source(loaded, chat)
     with _blaming_template(loaded):
         compiled = _compile(source)
-    messages = [_message(message, index, compiled.takes_parts) for index, message in enumerate(chat.messages)]
+    messages = list(_messages(chat, compiled.takes_parts))
     if continue_final_message:
         _mark_end(messages[-1])
     given = {
@@ -46,7 +55,7 @@ def render_chat(
         "documents": None,
         **(variables or {}),
         "messages": messages,
-        "tools": chat.tools or None,
+        "tools": [_tool(tool) for tool in chat.tools] or None,
         "add_generation_prompt": add_generation_prompt,
     }
     with _blaming_template(loaded):
@@ -54,14 +63,14 @@ def render_chat(
     return _cut_at_end_mark(prompt) if continue_final_message else prompt
 
 
-def ignored_fields(loaded: Loaded, chat: Chat) -> list[str]:
+def ignored_fields(loaded: Loaded, chat: Conversation) -> list[str]:
     """The chat's tool fields that the template never mentions, and so leaves out of the prompt."""
-    given = {"tools": bool(chat.tools), "tool_calls": any(message.calls for message in chat.messages)}
+    given = {"tools": bool(chat.tools), "tool_calls": bool(chat.names_of_calls())}
     source = _source(loaded, chat)
     return [field for field, is_given in given.items() if is_given and field not in source]
 
 
-def _source(loaded: Loaded, chat: Chat) -> str:
+def _source(loaded: Loaded, chat: Conversation) -> str:
     templates = loaded.chat_template.templates if loaded.chat_template else {}
     source = (templates.get("tool_use") if chat.tools else None) or templates.get("default")
     if source is None:
@@ -94,37 +103,47 @@ def _is_content(node: nodes.Node) -> bool:
     return False
 
 
-def _message(message: Message, index: int, takes_parts: bool) -> dict[str, Any]:
-    as_parts = takes_parts and isinstance(message.content, list)
-    texts = message.texts
-    reasoning = message.reasoning or message.reasoning_content
-    calls = [
-        *(message.tool_calls or ()),
-        *([ToolCall(function=message.function_call)] if message.function_call else []),
-    ]
+def tool_as_json(tool: Tool) -> str:
+    return compact_json(_tool(tool))
+
+
+def _tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return tool.as_sent or {"type": "function", "function": function}
+
+
+def _messages(chat: Conversation, takes_parts: bool) -> Iterator[Json]:
+    if chat.system:
+        yield _message(Message("system", list(chat.system)), takes_parts)
+    for message in chat.messages:
+        results = [block for block in message.blocks if isinstance(block, Result)]
+        for result in results:
+            named = {"tool_call_id": result.call_id, "name": result.name}
+            role = "function" if message.role == "function" else "tool"
+            yield {"role": role, "content": result.text} | {key: each for key, each in named.items() if each}
+        if message.role and (not results or any(isinstance(block, str) for block in message.blocks)):
+            yield _message(message, takes_parts)
+
+
+def _message(message: Message, takes_parts: bool) -> Json:
+    blocks = message.blocks
+    texts = [each if isinstance(each, str) else each.text for each in blocks if isinstance(each, str | Document)]
+    reasoning = "\n".join(block.text for block in blocks if isinstance(block, Thinking)) or None
     fields = {
         "role": message.role,
-        "content": [{"type": "text", "text": text} for text in texts] if as_parts else "\n".join(texts),
+        "content": [{"type": "text", "text": text} for text in texts] if takes_parts else "\n".join(texts),
         "name": message.name,
-        "tool_calls": [_tool_call(call, index) for call in calls] or None,
-        "tool_call_id": message.tool_call_id,
+        "tool_calls": [_tool_call(block) for block in blocks if isinstance(block, Call)] or None,
         # Templates disagree on its name.
         **dict.fromkeys(("reasoning", "reasoning_content", "thinking"), reasoning),
     }
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _tool_call(tool_call: ToolCall, index: int) -> dict[str, Any]:
+def _tool_call(call: Call) -> Json:
     """Templates expect the arguments as an object, where OpenAI's shape has them as JSON text."""
-    call = tool_call.call
-    try:
-        arguments = call.text if tool_call.custom else msgspec.json.decode(call.text or "{}")
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidRequestError(
-            f"The `arguments` of a tool call in `messages[{index}]` must be JSON: {error}."
-        ) from None
-    named = {"id": tool_call.id} if tool_call.id else {}
-    return {**named, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    named = {"id": call.id} if call.id else {}
+    return {**named, "type": "function", "function": {"name": call.name, "arguments": call.arguments_object}}
 
 
 def _mark_end(message: dict[str, Any]) -> None:

@@ -1,13 +1,16 @@
-"""A chat request in OpenAI's shape, with the fields that its SDK and the common gateways add."""
+"""The field `messages`: a chat in OpenAI's shape, which unlike `request` is refused unless we know all of it."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from tokenyard.chat.conversation import Conversation, Json
+from tokenyard.chat.conversation import Image as ImageBlock
+from tokenyard.chat.readers import read_body
 from tokenyard.errors import InvalidRequestError
 
+ASSUMED_IMAGE_SIZE = (1024, 1024)
 _MAX_DEPTH = 100
 
 Pixels = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -40,10 +43,6 @@ class Image(Shape):
 class ImagePart(Cacheable, tag="image_url"):
     image_url: Image | str
 
-    @property
-    def image(self) -> Image:
-        return Image(url=self.image_url) if isinstance(self.image_url, str) else self.image_url
-
 
 class AudioPart(Cacheable, tag="input_audio"):
     """Refused: its tokens cannot be counted."""
@@ -62,11 +61,6 @@ class FunctionCall(Shape):
     arguments: str | dict[str, Any] | None = None
     parsed_arguments: Any = None
 
-    @property
-    def text(self) -> str:
-        arguments = self.arguments
-        return msgspec.json.encode(arguments).decode() if isinstance(arguments, dict) else arguments or ""
-
 
 class CustomCall(Shape):
     name: str
@@ -84,13 +78,6 @@ class ToolCall(Shape):
         if (self.function is None) == (self.custom is None):
             raise ValueError("A tool call needs `function` or `custom`")
 
-    @property
-    def call(self) -> FunctionCall:
-        if self.custom:
-            return FunctionCall(self.custom.name, self.custom.input)
-        assert self.function is not None
-        return self.function
-
 
 class Message(Cacheable):
     role: str
@@ -107,23 +94,6 @@ class Message(Cacheable):
     annotations: Any = None
     parsed: Any = None
     provider_specific_fields: Any = None
-
-    @property
-    def texts(self) -> list[str]:
-        texts = [self.content] if isinstance(self.content, str) else []
-        for part in self.parts:
-            if isinstance(part, TextPart | RefusalPart):
-                texts.append(part.text if isinstance(part, TextPart) else part.refusal)
-        return [*texts, self.refusal] if self.refusal else texts
-
-    @property
-    def parts(self) -> list[TextPart | RefusalPart | ImagePart | AudioPart | FilePart]:
-        return self.content if isinstance(self.content, list) else []
-
-    @property
-    def calls(self) -> list[FunctionCall]:
-        calls = [tool_call.call for tool_call in self.tool_calls or ()]
-        return [*calls, self.function_call] if self.function_call else calls
 
 
 class Definition(Struct):
@@ -153,47 +123,29 @@ class NamedToolChoice(Shape):
 ToolChoice = Literal["none", "auto", "required"] | NamedToolChoice
 
 
-class Chat:
-    """A request that has been checked: all of it can be counted, or at least estimated."""
-
-    def __init__(
-        self, messages: list[Message], tools: list[dict[str, Any]] | None = None, tool_choice: ToolChoice | None = None
-    ) -> None:
-        if not messages:
-            raise InvalidRequestError("`messages` is empty. Give at least one message.")
-        for index, message in enumerate(messages):
-            _check_countable(message, index)
-        _check_depth(tools, "`tools`")
-        self.messages = messages
-        # Kept as sent, because templates print them and the order of their keys changes the count.
-        self.tools = tools or []
-        self.definitions = [_definition(tool, index) for index, tool in enumerate(self.tools)]
-        self.tool_choice = tool_choice
-
-    def texts(self) -> list[str]:
-        return [text for message in self.messages for text in message.texts]
-
-    def size(self) -> int:
-        """Roughly the characters to tokenize: all but the images."""
-        calls = (call.text for message in self.messages for call in message.calls)
-        names = (f"{message.role}{message.name or ''}" for message in self.messages)
-        return sum(map(len, (*self.texts(), *calls, *names))) + len(msgspec.json.encode(self.tools))
-
-    def images(self) -> Iterator[tuple[str, Image]]:
-        """Each image, after its place in the request."""
-        for index, message in enumerate(self.messages):
-            for position, part in enumerate(message.parts):
-                if isinstance(part, ImagePart):
-                    yield f"messages[{index}].content[{position}]", part.image
+def read_messages(messages: list[Message], tools: list[Json] | None, tool_choice: ToolChoice | None) -> Conversation:
+    if not messages:
+        raise InvalidRequestError("`messages` is empty. Give at least one message.")
+    for index, message in enumerate(messages):
+        _check_countable(message, index)
+    _check_depth(tools, "`tools`")
+    for index, tool in enumerate(tools or ()):
+        _check_tool(tool, index)
+    body = {"messages": msgspec.to_builtins(messages), "tools": tools, "tool_choice": msgspec.to_builtins(tool_choice)}
+    conversation = read_body(body, "openai-chat")
+    for block in conversation.blocks():
+        if isinstance(block, ImageBlock) and block.size is None:
+            block.size, block.is_size_assumed = ASSUMED_IMAGE_SIZE, True
+    return conversation
 
 
 def _check_countable(message: Message, index: int) -> None:
-    way_out = "whose tokens cannot be counted here. Leave it out, or give its text instead."
+    way_out = "whose tokens cannot be counted here. Give its text instead, or send the body as `request`."
     if message.audio is not None:
         raise InvalidRequestError(f"`messages[{index}].audio` is audio, {way_out}")
-    for call in message.calls:
+    for call in filter(None, (message.function_call, *(each.function for each in message.tool_calls or ()))):
         _check_depth(call.arguments, f"`arguments` in `messages[{index}]`")
-    for position, part in enumerate(message.parts):
+    for position, part in enumerate(message.content if isinstance(message.content, list) else ()):
         if isinstance(part, AudioPart | FilePart):
             kind = "audio (input_audio)" if isinstance(part, AudioPart) else "a file"
             raise InvalidRequestError(f"`messages[{index}].content[{position}]` is {kind}, {way_out}")
@@ -212,13 +164,11 @@ def _check_depth(value: Any, name: str) -> None:
     raise InvalidRequestError(f"The JSON of {name} nests more than {_MAX_DEPTH} levels deep. Flatten it.")
 
 
-def _definition(tool: dict[str, Any], index: int) -> Definition:
+def _check_tool(tool: Json, index: int) -> None:
     shape = 'A tool is {"type": "function", "function": {"name": ..., "parameters": ...}}.'
     try:
         typed = msgspec.convert(tool, _Tool)
     except msgspec.ValidationError as error:
         raise InvalidRequestError(f"`tools[{index}]`: {error}. {shape}") from None
-    definition = typed.function or typed.custom
-    if definition is None:
+    if not (typed.function or typed.custom):
         raise InvalidRequestError(f"`tools[{index}]` has no `function`. {shape}")
-    return definition

@@ -1,0 +1,47 @@
+"""Anthropic's counting route, with its answer and its errors, so that its SDKs work unchanged."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from tokenyard.api.auth import BEARER, KeyHeader
+from tokenyard.api.compat.counting import Labels, ProviderRequest, count_body, labels
+from tokenyard.api.problems import Problem
+from tokenyard.api.route import Dialect, Route
+from tokenyard.operations.context import Context
+
+_ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "request_too_large"}
+_ERROR_TYPES |= {500: "api_error", 503: "overloaded_error"}
+
+
+class AnthropicCount(Labels, kw_only=True):
+    input_tokens: int
+
+
+class AnthropicError(Struct):
+    type: str
+    message: str
+
+
+class AnthropicErrorResponse(Struct):
+    type: Literal["error"]
+    error: AnthropicError
+
+
+def count_tokens(request: ProviderRequest, context: Context) -> AnthropicCount:
+    """Anthropic's count_tokens.
+
+    Takes the body of a Messages request.
+    """
+    counted = count_body(request.body, "anthropic-messages", context)
+    return AnthropicCount(input_tokens=counted.count, **labels(counted))
+
+
+def error_body(problem: Problem) -> AnthropicErrorResponse:
+    kind = _ERROR_TYPES.get(problem.status, "invalid_request_error")
+    return AnthropicErrorResponse("error", AnthropicError(kind, problem.detail))
+
+
+_DIALECT = Dialect(error_body, key_headers=(KeyHeader("x-api-key"), BEARER))
+_EXAMPLE = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "Hello, world!"}]}
+ROUTES = [Route("POST", "/v1/messages/count_tokens", count_tokens, "Providers", _EXAMPLE, _DIALECT)]

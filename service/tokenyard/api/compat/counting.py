@@ -1,0 +1,34 @@
+"""What the providers' own counting routes share: a body that is taken whole, and our labels beside their count."""
+
+from msgspec import Struct
+
+from tokenyard.chat import Api, Json
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.context import Context
+from tokenyard.operations.conversations import NoteField, RangeField, UncountedField, model_in, read_request
+from tokenyard.operations.count import CountRequest, CountResponse, count_chat
+from tokenyard.operations.requests import DETAIL_EFFORT, WholeBody
+
+
+class ProviderRequest(WholeBody):
+    def effort(self, context: Context) -> int:
+        return DETAIL_EFFORT
+
+
+class Labels(Struct, kw_only=True):
+    exact: bool
+    range: RangeField
+    uncounted: UncountedField
+    note: NoteField
+
+
+def count_body(body: Json, api: Api, context: Context, model: str | None = None) -> CountResponse:
+    if not (model := model or model_in(body)):
+        raise InvalidRequestError("`model` is missing. Give the model's name.")
+    choice = context.models.choose(model)
+    conversation = read_request(body, api, choice, context, under="")
+    return count_chat(conversation, CountRequest(model=model, request=body), choice, context)
+
+
+def labels(counted: CountResponse) -> Json:
+    return {name: getattr(counted, name) for name in Labels.__struct_fields__}

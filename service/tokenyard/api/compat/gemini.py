@@ -1,0 +1,64 @@
+"""Gemini's counting route, with its answer and its errors, so that Google's SDKs work unchanged."""
+
+import json
+
+from msgspec import Struct, field
+
+from tokenyard.api.auth import BEARER, KeyHeader
+from tokenyard.api.compat.counting import Labels, ProviderRequest, count_body, labels
+from tokenyard.api.problems import Problem
+from tokenyard.api.route import Dialect, Route
+from tokenyard.operations.context import Context
+
+_STATUSES = {401: "UNAUTHENTICATED", 404: "NOT_FOUND", 408: "DEADLINE_EXCEEDED", 500: "INTERNAL", 503: "UNAVAILABLE"}
+_PATHS_IN_HEADER = 5  # Proxies refuse large headers, and the body has them all.
+
+
+class GeminiCount(Labels, kw_only=True):
+    total_tokens: int = field(name="totalTokens")
+
+
+class GeminiError(Struct):
+    code: int
+    message: str
+    status: str
+
+
+class GeminiErrorResponse(Struct):
+    error: GeminiError
+
+
+def count_tokens(request: ProviderRequest, context: Context, model: str) -> GeminiCount:
+    """Gemini's countTokens.
+
+    Takes `contents`, or a whole `generateContentRequest`. Google's SDK hides the fields that it does not know, so
+    `exact`, `range` and `uncounted` also come as JSON in the headers `x-tokenyard-exact` and so on.
+    """
+    counted = count_body(request.body, "gemini", context, model)
+    return GeminiCount(total_tokens=counted.count, **labels(counted))
+
+
+def label_headers(answer: GeminiCount) -> dict[str, str]:
+    shown = {"exact": answer.exact, "range": answer.range, "uncounted": (answer.uncounted or [])[:_PATHS_IN_HEADER]}
+    # JSON in ASCII, since a path can hold a field's name as the caller spelt it.
+    return {f"x-tokenyard-{name}": json.dumps(value).replace("\x7f", "\\u007f") for name, value in shown.items()}
+
+
+def error_body(problem: Problem) -> GeminiErrorResponse:
+    status = _STATUSES.get(problem.status, "INVALID_ARGUMENT")
+    return GeminiErrorResponse(GeminiError(problem.status, problem.detail, status))
+
+
+ROUTES = [
+    Route(
+        "POST",
+        f"/{version}/models/{{model}}:countTokens",
+        count_tokens,
+        "Providers",
+        {"contents": [{"role": "user", "parts": [{"text": "Hello, world!"}]}]},
+        Dialect(error_body, key_headers=(KeyHeader("x-goog-api-key"), BEARER)),
+        parameter_descriptions={"model": "A model, such as `gemini-2.5-flash`."},
+        answer_headers=label_headers,
+    )
+    for version in ("v1", "v1beta")
+]

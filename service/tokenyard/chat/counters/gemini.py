@@ -1,0 +1,184 @@
+"""A conversation's tokens as Google bills it. The figures come from the counts that its APIs report.
+
+Tools and calls are billed in one of three ways: as Python on Gemini 2.5, in a notation of their own from Gemini 3,
+and as their bare words on Vertex AI and before 2.5.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tokenyard.chat.conversation import (
+    Block,
+    Call,
+    Conversation,
+    Document,
+    Image,
+    Json,
+    Result,
+    Thinking,
+    Tool,
+    as_object,
+    compact_json,
+)
+from tokenyard.chat.counters.families import Families
+from tokenyard.chat.counters.images import GeminiCrops, GeminiFlat, GeminiGrid, ImageRule, add_image
+from tokenyard.chat.counters.python_stubs import PythonStubs, python_call
+from tokenyard.chat.counters.schemas import References, alternatives, field, types_of
+from tokenyard.chat.tally import Count, Tally
+
+Billing = Literal["words", "python", "notation"]
+
+
+class Format(Struct, frozen=True):
+    billing: Billing
+    images: ImageRule
+
+
+_GEMINI_3 = Format("notation", GeminiGrid())
+FORMATS = Families(
+    {"gemini-2.0": Format("words", GeminiCrops()), "gemini-2.5": Format("python", GeminiFlat())}
+    | dict.fromkeys(("gemini-3", "gemini-3.1", "gemini-3.5", "gemini-3.6"), _GEMINI_3)
+)
+_RULES = {"words": "gemini-2.0", "python": "gemini-2.5", "notation": "gemini-3"}
+
+_LISTS_OF_WORDS = ("enum", "required", "propertyOrdering", "property_ordering")
+_SHOWN_KEYWORDS = ("title", "description", "enum", "required", "nullable", "format")
+_TURN = 1
+_SCHEMA_PROMPT = 22
+_BRACKETS = 2  # The control tokens before and after a declaration, a call or a result.
+# Stands for a control token, or for a number that is billed as one token. A digit joins with nothing.
+_ONE_TOKEN = "0"
+
+
+def count_gemini(conversation: Conversation, family: str, count: Count, *, on_vertex: bool) -> Tally:
+    form, relative = FORMATS.find(family)
+    billing: Billing = "words" if on_vertex else form.billing
+    tally = Tally(conversation, "gemini-vertex" if on_vertex else _RULES[billing])
+    if relative:
+        tally.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
+    if form.billing == "words":
+        tally.doubt("Gemma's vocabulary splits a few texts otherwise than this model's does.")
+    parts, turn = tally.parts, 0 if billing == "words" else _TURN
+
+    if conversation.system:
+        parts.system = turn + sum(map(count, conversation.system))
+    if conversation.tools:
+        tally.tool_texts = _declarations(conversation.tools, billing)
+        parts.tools = sum(map(count, tally.tool_texts))
+        if billing == "words":
+            parts.tools = sum(count(word) for tool in conversation.tools for word in _words_of_tool(tool))
+    if (output := conversation.output_schema) and billing == "words":
+        if output.is_openapi:
+            parts.schema = sum(map(count, _words_of_schema(output.schema)))
+        elif form.billing == "notation":
+            parts.schema = _SCHEMA_PROMPT + count(json.dumps(output.schema, ensure_ascii=False))
+
+    names = conversation.names_of_calls()
+    for index, message in enumerate(conversation.messages):
+        for block in message.blocks:
+            if isinstance(block, Image):
+                parts.messages[index] += add_image(block, form.images, tally)
+            else:
+                parts.messages[index] += sum(map(count, _texts(block, billing, names)))
+        parts.messages[index] += turn if message.role else 0
+    return tally
+
+
+def _declarations(tools: list[Tool], billing: Billing) -> list[str]:
+    if billing == "words":
+        return [" ".join(_words_of_tool(tool)) for tool in tools]
+    if billing == "python":
+        return list(map(PythonStubs().declare, tools))
+    references, declarations = References(), []
+    for tool in tools:
+        references.root = tool.parameters
+        shown = {"description": tool.description + tool.examples, "parameters": _openapi(tool.parameters, references)}
+        declarations.append(_bracketed(f"declaration:{tool.name}", {key: each for key, each in shown.items() if each}))
+    return declarations
+
+
+def _texts(block: Block, billing: Billing, names: dict[str | None, str]) -> Iterator[str]:
+    if isinstance(block, str):
+        yield block
+    elif isinstance(block, Document | Thinking):
+        yield block.text
+    elif isinstance(block, Call):
+        if billing == "words":
+            yield from (block.name, *_words_of_value(block.arguments_object))
+        elif billing == "python":
+            yield _ONE_TOKEN + python_call(block)
+        else:
+            yield _bracketed(f"call:{block.name}", block.arguments_object)
+    elif isinstance(block, Result):
+        name = (block.name or names.get(block.call_id, ""))[:256]
+        response = block.content if isinstance(block.content, dict) else as_object(block.content, "result")
+        if billing == "words":
+            yield from (name, *_words_of_value(response))
+        elif billing == "python":
+            yield json.dumps({f"{name}_response": response}, ensure_ascii=False)
+        else:
+            yield _bracketed(f"response:{name}", response)
+
+
+def _bracketed(heading: str, content: Json) -> str:
+    return _ONE_TOKEN * _BRACKETS + heading + _notation(content)
+
+
+def _notation(value: Any) -> str:
+    if isinstance(value, str):
+        return _ONE_TOKEN + value + _ONE_TOKEN
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_notation(value[key])}" for key in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_notation, value)) + "]"
+    return compact_json(value)
+
+
+def _openapi(given: Any, references: References, inside: frozenset[str] = frozenset()) -> Json:
+    """A schema as Gemini 3 is shown it."""
+    schema, inside = references.resolve(given, inside)
+    shown = {key: schema[key] for key in _SHOWN_KEYWORDS if schema.get(key)}
+    if kinds := types_of(schema):
+        shown["type"] = kinds[0].upper()
+    if properties := field(schema, "properties", dict):
+        shown["properties"] = {name: _openapi(member, references, inside) for name, member in properties.items()}
+    if "items" in schema:
+        shown["items"] = _openapi(schema["items"], references, inside)
+    if members := alternatives(schema):
+        shown["anyOf"] = [_openapi(member, references, inside) for member in members]
+    return shown
+
+
+def _words_of_tool(tool: Tool) -> Iterator[str]:
+    yield from (tool.name, tool.description)
+    if tool.is_openapi:  # JSON Schema is not billed at all.
+        yield from _words_of_schema(tool.parameters)
+
+
+def _words_of_schema(schema: Any) -> Iterator[str]:
+    if not isinstance(schema, dict):
+        return
+    yield from types_of(schema)
+    yield from (field(schema, key, str) for key in ("format", "description", "default"))
+    yield from (each for key in _LISTS_OF_WORDS for each in field(schema, key, list) if isinstance(each, str))
+    for name, member in field(schema, "properties", dict).items():
+        yield name
+        yield from _words_of_schema(member)
+    for member in (schema.get("items"), *alternatives(schema)):
+        yield from _words_of_schema(member)
+
+
+def _words_of_value(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from value
+        yield from _words_of_value(list(value.values()))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _words_of_value(each)
+    else:
+        yield _ONE_TOKEN

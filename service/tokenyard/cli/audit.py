@@ -1,0 +1,82 @@
+"""`tokenyard audit`"""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+import rich_click as click
+from rich.table import Column, Table
+
+from tokenyard.cli.inputs import UNLIMITED, print_table
+from tokenyard.cli.shared import err, option, store_option
+from tokenyard.errors import InvalidRequestError, TokenyardError
+from tokenyard.inputs import printable, read_json_lines
+from tokenyard.store import Store
+
+if TYPE_CHECKING:
+    from tokenyard.operations.audit import Errors
+
+_FAULTS_SHOWN = 20
+_HEADINGS = ("Requests", "Equal", "Median error", "p90 error", "Marked exact", "Of those, right", "In range", "Width")
+
+
+@click.command("audit")
+@click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True), metavar="FILE ...")
+@option("--by", type=click.Choice(["model", "api"]), default="model", help="What to group the requests by.")
+@option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@store_option
+def command(files: tuple[str, ...], by: str, as_json: bool, store: Store) -> None:
+    """Compare our counts with those that a provider reported, by model and kind of request.
+
+    Each line of a FILE is a JSON object with `request`, the body that was sent, and `input_tokens` or `usage`, as
+    the provider reported them. It may also have `model` and `api`. A line that cannot be checked is named.
+    """
+    from tokenyard.operations.audit import check, errors_by, errors_of
+    from tokenyard.operations.context import Context
+
+    context = Context.open(store, UNLIMITED)
+    checks, skipped = [], 0
+    for name, number, line in read_json_lines(files):
+        try:
+            checks.append(check(line, context))
+        except TokenyardError as error:
+            skipped += 1
+            if skipped <= _FAULTS_SHOWN:
+                err.print(f"Skipped {name}, line {number}: {printable(str(error))}")
+    if skipped > _FAULTS_SHOWN:
+        err.print(f"Skipped {skipped} lines in all.")
+    if not checks:
+        raise InvalidRequestError("No line could be checked. Give JSON Lines with `request` and `input_tokens`.")
+
+    groups = errors_by(checks, lambda each: (getattr(each, by), each.kind))
+    overall = errors_of(checks)
+    for note in sorted({each.stand_in_note for each in checks if each.stand_in_note}):
+        err.print(printable(note))
+    if as_json:
+        rows = [{by: name, "kind": kind, **msgspec.to_builtins(each)} for (name, kind), each in groups.items()]
+        report = {"count": sum(each.tally.parts.total() for each in checks), "skipped": skipped}
+        click.echo(msgspec.json.format(msgspec.json.encode(report | {"all": overall, "groups": rows}), indent=2))
+        return
+    figures = (Column(heading, justify="right") for heading in _HEADINGS)
+    table = Table(
+        Column("API" if by == "api" else "Model", overflow="fold"), "Kind", *figures, box=None, pad_edge=False
+    )
+    for (name, kind), errors in [*groups.items(), (("all", ""), overall)]:
+        table.add_row(printable(name), kind, *_cells(errors))
+    print_table(table)
+
+
+def _cells(errors: "Errors") -> list[str]:
+    return [
+        str(errors.requests),
+        _share(errors.equal, errors.requests),
+        f"{errors.median_error:.1%}",
+        f"{errors.p90_error:.1%}",
+        str(errors.marked_exact),
+        _share(errors.rightly_exact, errors.marked_exact),
+        _share(errors.in_range, errors.estimates),
+        "-" if errors.median_width is None else f"{errors.median_width:.1%}",
+    ]
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else "-"

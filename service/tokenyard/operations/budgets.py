@@ -1,0 +1,75 @@
+"""What /truncate and /chunk share: a budget of tokens for each slice of a text."""
+
+from bisect import bisect_right
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
+
+from tokenyard.chat import accuracy_of_text, text_counter
+from tokenyard.chunking import Measure
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.context import Context
+from tokenyard.operations.conversations import NoteField, RangeField
+from tokenyard.operations.requests import DETAIL_EFFORT, Resolved, Response, TextRequest
+from tokenyard.operations.truncate_request import check_estimate
+from tokenyard.pricing import Choice
+
+MaxTokens = Annotated[
+    int, Meta(ge=1, le=10**12, description="The most tokens in a piece, with its wrapping tokens if it gets any.")
+]
+
+
+class Budget(NamedTuple):
+    choice: Choice
+    measure: Measure
+    tokens: int
+    """For the text alone."""
+    wrapping: int
+
+
+class BudgetRequest(TextRequest, kw_only=True):
+    allow_estimate: Annotated[
+        bool, Meta(description="Cut even where the count is an estimate, and keep the top of its range in the budget.")
+    ] = False
+
+    def effort(self, context: Context) -> int:
+        return super().effort(context) + DETAIL_EFFORT
+
+    def budget(self, max_tokens: int, context: Context) -> Budget:
+        if not (self.allow_estimate and self.model and self.tokenizer is None):
+            self.resolve(context)  # Refuses a stand-in.
+        choice = self.choose(context, self.model)
+        wrapping = text_counter(choice, add_special_tokens=self.add_special_tokens)("") - text_counter(choice)("")
+        if wrapping > max_tokens:
+            raise InvalidRequestError(
+                f"`max_tokens` is {max_tokens}, but {choice.loaded.ref} wraps every text in {wrapping} tokens. "
+                "Raise it, or set `add_special_tokens` to false."
+            )
+        if choice.stand_in_note:
+            max_tokens = _most_that_surely_fit(max_tokens, choice)
+        measure = Measure(
+            text_counter(choice, special_tokens=self.special_tokens),
+            partial(choice.loaded.tokenizer.token_ends, special_tokens=self.special_tokens),
+        )
+        return Budget(choice, measure, max(0, max_tokens - wrapping), wrapping)
+
+
+class BudgetResponse(Response, kw_only=True):
+    tokenizer: Resolved
+    exact: Annotated[bool, Meta(description="Given, as false, only if the counts are estimates.")] = True
+    range: RangeField = None
+    note: NoteField = None
+
+    def label(self, tokens: int, choice: Choice) -> None:
+        accuracy = accuracy_of_text(tokens, choice)
+        self.exact, self.range, self.note = accuracy.note is None, accuracy.range, accuracy.note
+
+
+def _most_that_surely_fit(max_tokens: int, choice: Choice) -> int:
+    def top(tokens: int) -> int:
+        accuracy = accuracy_of_text(tokens, choice)
+        check_estimate(accuracy, allow_estimate=True)
+        return (accuracy.range and accuracy.range[1]) or tokens
+
+    return bisect_right(range(1, max_tokens + 1), max_tokens, key=top)

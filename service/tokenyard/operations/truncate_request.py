@@ -1,0 +1,97 @@
+"""A provider's request without its oldest messages, so that it fits."""
+
+from functools import cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tokenyard.chat import Accuracy, Api, Conversation, Json, Tally, accuracy_of_request, count_conversation
+from tokenyard.chat.trimming import Cut, Trimmer
+from tokenyard.errors import InexactError, InvalidRequestError
+from tokenyard.operations.context import Context
+from tokenyard.operations.conversations import read_request
+from tokenyard.pricing import Choice
+
+_MESSAGES_FIELD = {"openai-responses": "input", "gemini": "contents"}
+
+
+class Trimmed(NamedTuple):
+    body: Json
+    dropped: list[int]
+    tokens: int
+    accuracy: Accuracy
+
+
+def trim_request(
+    body: Json, api: Api | None, choice: Choice, max_tokens: int | None, allow_estimate: bool, context: Context
+) -> Trimmed:
+    conversation = read_request(body, api, choice, context)
+    if conversation.api == "openai-embeddings":
+        raise InvalidRequestError("A request for embeddings has no turns to leave out. Give its inputs as `texts`.")
+    budget = max_tokens or _room(conversation, choice)
+    trimmer, max_chars = Trimmer(conversation), context.settings.max_work_bytes
+
+    def tally_of(cut: Cut, in_parts: bool = False) -> Tally:
+        kept = replace(conversation, messages=[conversation.messages[index] for index in trimmer.kept(cut)])
+        return count_conversation(kept, choice, max_chars, in_parts=in_parts)
+
+    @cache
+    def most_tokens(cut: Cut) -> int:
+        return _most_tokens(tally_of(cut), choice)
+
+    whole = tally_of(trimmer.cuts[0], in_parts=True)
+    scale = _most_tokens(whole, choice) / max(1, whole.parts.total())
+    framing = whole.parts.framing / max(1, len(conversation.messages))
+    weights = [scale * (tokens + framing) for tokens in whole.parts.messages]
+    cut = trimmer.first_that_fits(lambda cut: most_tokens(cut) <= budget, weights, scale * whole.parts.total() - budget)
+    if (least := most_tokens(cut)) > budget:
+        raise InvalidRequestError(
+            f"With only its system prompt, tools and last turn, the request may take {least} tokens, which is "
+            f"{least - budget} more than the {budget} that there is room for. Shorten those, or raise `max_tokens`."
+        )
+
+    kept = trimmer.kept(cut)
+    dropped = sorted(set(range(len(conversation.messages))).difference(kept))
+    trimmed = _with_only(body, _MESSAGES_FIELD.get(conversation.api, "messages"), kept) if dropped else body
+    tally = count_conversation(read_request(trimmed, conversation.api, choice, context), choice, max_chars)
+    accuracy = accuracy_of_request(tally, choice)
+    check_estimate(accuracy, allow_estimate, tally.uncounted)
+    return Trimmed(trimmed, dropped, tally.parts.total(), accuracy)
+
+
+def check_estimate(accuracy: Accuracy, allow_estimate: bool, uncounted: list[str] | None = None) -> None:
+    if accuracy.range is None:
+        return
+    if not allow_estimate:
+        raise InexactError(
+            f"The count is an estimate. Set `allow_estimate` to fit the top of its range. {accuracy.note}"
+        )
+    if accuracy.range[1] is None:
+        cause = f"`{uncounted[0]}` cannot be sized offline." if uncounted else accuracy.note
+        raise InexactError(f"Nothing can be sure to fit, since the count's range has no top. {cause}")
+
+
+def _most_tokens(tally: Tally, choice: Choice) -> int:
+    """The top of the range. What is uncounted is overlooked for now, since it may be among what is left out."""
+    tally.uncounted = []
+    estimated = accuracy_of_request(tally, choice).range
+    return (estimated and estimated[1]) or tally.parts.total()
+
+
+def _room(conversation: Conversation, choice: Choice) -> int:
+    model, output = choice.model, conversation.max_output_tokens or 0
+    room = model.room_for_input(output) if model else None
+    if model is None or room is None:
+        raise InvalidRequestError("The model's context window is not known. Give `max_tokens`.")
+    if model.max_output_tokens is not None and output > model.max_output_tokens:
+        raise InvalidRequestError(
+            f"The request allows {output} tokens of output, {output - model.max_output_tokens} more than "
+            f"{model.name} gives. Lower its limit."
+        )
+    return max(0, room)
+
+
+def _with_only(body: Json, field: str, kept: list[int]) -> Json:
+    if isinstance(wrapped := body.get("generateContentRequest"), dict) and field == "contents":
+        return body | {"generateContentRequest": _with_only(wrapped, field, kept)}
+    return body | {field: [body[field][index] for index in kept]}

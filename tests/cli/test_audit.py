@@ -1,0 +1,37 @@
+import json
+
+from tests.support.bodies import agent_body, plain_body
+from tests.support.server import run_cli
+
+
+def test_audit_gives_the_error_by_model_and_kind_and_names_bad_lines(providers_store, providers_server, tmp_path):
+    def ours(request, model=None):
+        return providers_server.answer("/count", request=request, model=model)["count"]
+
+    plain, agent, gemini = plain_body("openai-chat"), agent_body("anthropic-messages"), plain_body("gemini")
+    on_vertex = ours(gemini, "vertex_ai/gemini-2.5-flash")
+    cached = {"input_tokens": ours(agent) - 100, "cache_read_input_tokens": 100, "output_tokens": 1}
+    lines = [
+        {"request": plain, "input_tokens": ours(plain)},
+        {"request": plain, "usage": {"prompt_tokens": 2 * ours(plain), "completion_tokens": 1}},
+        {"request": agent, "usage": cached},
+        {"request": gemini, "model": "gemini-2.5-flash", "via": "vertex", "input_tokens": on_vertex},
+        {"request": plain},
+    ]
+    log = tmp_path / "log.jsonl"
+    log.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+    result = run_cli("audit", log, "--json", "--store", providers_store)
+    report = json.loads(result.stdout)
+    assert [
+        (row["model"], row["kind"], row["requests"], row["equal"], row["p90_error"]) for row in report["groups"]
+    ] == [
+        ("claude-sonnet-4-5", "tools or schemas", 1, 1, 0),
+        ("gpt-4o", "text", 2, 1, 0.5),
+        ("vertex_ai/gemini-2.5-flash", "text", 1, 1, 0),
+    ]
+    assert [report["all"][name] for name in ("marked_exact", "rightly_exact", "estimates", "in_range")] == [3, 2, 1, 1]
+    assert (report["skipped"], "log.jsonl, line 5: The line has no `input_tokens`" in result.stderr) == (1, True)
+
+    table = run_cli("audit", log, "--by", "api", "--store", providers_store).stdout.splitlines()
+    assert table[-2].split()[:4] == ["openai-chat", "text", "2", "50.0%"]
