@@ -10,7 +10,8 @@ WORKDIR /source
 
 # pip and the build tools stay in /tools. pip compiles bytecode, which a read-only container could not cache.
 COPY deploy/requirements.txt deploy/build-requirements.txt ./
-RUN python3 -m venv /tools && /tools/bin/pip install --require-hashes -r build-requirements.txt \
+RUN --mount=type=secret,id=pip_conf,target=/etc/pip.conf \
+    python3 -m venv /tools && /tools/bin/pip install --require-hashes -r build-requirements.txt \
     && python3 -m venv --without-pip /opt/tokenyard \
     && /tools/bin/pip --python /opt/tokenyard/bin/python install --require-hashes -r requirements.txt
 
@@ -20,8 +21,8 @@ RUN /tools/bin/pip wheel --no-build-isolation --no-deps --wheel-dir /wheel . \
     && /tools/bin/pip --python /opt/tokenyard/bin/python install --no-index /wheel/*.whl
 
 # Anything that `tokenyard pull` takes. One that cannot be had fails the build.
-ARG TOKENIZERS="gpt2 o200k_base cl100k_base bert-base-uncased t5-small"
-RUN --mount=type=secret,id=hf_token mkdir /store \
+ARG TOKENIZERS="gpt2 o200k_base cl100k_base claude-3 claude-4.7 gemma3 bert-base-uncased t5-small"
+RUN --mount=type=secret,id=hf_token --mount=type=secret,id=pip_conf,target=/etc/pip.conf mkdir /store \
     && if [ -n "$TOKENIZERS" ]; then \
         HF_TOKEN_PATH=/run/secrets/hf_token /opt/tokenyard/bin/tokenyard pull --store /store $TOKENIZERS; \
     fi

@@ -5,6 +5,7 @@ import sys
 import pytest
 from tiktoken_ext import openai_public
 
+from tests.support import claude
 from tests.support.hub import COMMIT, cut_short, redirect_to, running_hub, stall, trickle
 from tests.support.server import COMMAND, Server, environment, run_cli, wait_until
 from tests.support.stores import words_json
@@ -143,10 +144,12 @@ def test_kill_9_during_a_pull_harms_nothing_and_the_next_pull_works(hub, store):
 def test_the_first_serve_gets_what_it_can_and_says_what_it_skipped(hub, tmp_path):
     publish_gpt2(hub)
     cache_for_tiktoken(tmp_path, "cl100k_base")
-    with Server(None, env={"HOME": tmp_path, "XDG_DATA_HOME": tmp_path / "data"}) as server:
+    wheel = claude.wheel_path()
+    hub.pages |= {"/simple/ctok/": f'<a href="/{wheel.name}">'.encode(), f"/{wheel.name}": wheel.read_bytes()}
+    with Server(None, env={"HOME": tmp_path, "TMPDIR": tmp_path, "XDG_DATA_HOME": tmp_path / "data"}) as server:
         assert server.answer("/encode", text="Hello") == {"tokenizer": "gpt2@1", "count": 1, "ids": [15496]}
-        assert "cl100k_base@1, demo@1, gpt2@1" in server.log
-        for name in ("o200k_base", "bert-base-uncased", "t5-small"):
+        assert "cl100k_base@1, claude-3@1, claude-4.7@1, demo@1, gpt2@1" in server.log
+        for name in ("o200k_base", "gemma3", "bert-base-uncased", "t5-small"):
             assert f"Skipped {name}" in server.log
 
 

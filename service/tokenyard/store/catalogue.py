@@ -16,7 +16,7 @@ from tokenyard.store.manifest import Options, digest_of, sha256
 from tokenyard.store.version import Version
 
 DEMO = "demo"
-DEFAULT_SET = ("gpt2", "o200k_base", "cl100k_base", "bert-base-uncased", "t5-small")
+DEFAULT_SET = ("gpt2", "o200k_base", "cl100k_base", "claude-3", "claude-4.7", "gemma3", "bert-base-uncased", "t5-small")
 
 
 class Numbered(Struct, frozen=True, forbid_unknown_fields=True):

@@ -10,7 +10,7 @@ from tokenyard.store.store import Store
 logger = logging.getLogger(__name__)
 
 _STALL_SECONDS = 4
-_TOTAL_SECONDS = 20
+_TOTAL_SECONDS = 30  # The set is about 14 MB, which this allows at 4 Mbit/s.
 
 
 def fill_with_defaults(store: Store) -> None:
@@ -25,7 +25,7 @@ def fill_with_defaults(store: Store) -> None:
     from tokenyard.store.pull import pull
 
     logger.info("Getting %s. With --store, the server never uses the network.", ", ".join(missing))
-    downloader = Downloader(_STALL_SECONDS, _TOTAL_SECONDS)
+    downloader = Downloader(_STALL_SECONDS, _TOTAL_SECONDS, on_notice=logger.info)
     with ThreadPoolExecutor(len(missing)) as pool:
         pulls = {name: pool.submit(pull, store, name, downloader) for name in missing}
     for name, outcome in pulls.items():
