@@ -10,7 +10,7 @@ import tiktoken
 import tokenizers
 from huggingface_hub import hf_hub_download
 
-from tests.support.engines import from_bytes, real_spec
+from tests.support.engines import from_bytes, real_spec, real_tokenizer
 from tests.support.oracles import HuggingFace, oracle, read_ranks
 from tests.support.texts import HARD_INPUTS, documents, well_formed
 from tests.support.vocabularies import HUB, PATTERNS, vocabulary_path
@@ -128,6 +128,12 @@ def test_what_is_no_tokenizer_is_named(data, cause):
 def test_what_is_not_implemented_is_refused_by_name(change, name):
     with pytest.raises(UnsupportedError, match=name):
         from_bytes(json.dumps({"model": {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}} | change).encode())
+
+
+@pytest.mark.parametrize("name", ["mistral-v1", "t5", "gpt2"])
+def test_a_tokens_bytes_have_the_space_and_not_its_mark(name):
+    tokenizer = real_tokenizer(name)
+    assert tokenizer.token_bytes(tokenizer.encode(" world", add_special_tokens=False).ids[-1]) == b" world"
 
 
 def test_stray_keys_are_ignored_as_tokenizers_ignores_them():

@@ -18,6 +18,7 @@ class Tokens:
         self._raw_bytes, self._excluded = model.byte_level, model.excluded
         self._spelled_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
         self._byte_fallback = isinstance(model, spec.Bpe | spec.Unigram) and model.byte_fallback
+        self._space_mark = _space_mark(tokenizer).encode()
 
     def stored(self) -> Iterator[bytes]:
         """The model's form of every id, empty where it has none."""
@@ -34,12 +35,15 @@ class Tokens:
         return (spell(stored) if self._raw_bytes and id not in self._excluded else stored.decode()) or None
 
     def content(self, id: int) -> bytes:
+        """The bytes of text that the token stands for."""
         if id in self.added:
             return self.added[id].encode()
         stored = self._stored(id)
         if self._byte_fallback and stored in BYTE_PIECES:
             return bytes([BYTE_PIECES[stored]])
-        return (unspell(stored.decode()) or stored) if self._spelled_bytes and not self._raw_bytes else stored
+        if self._raw_bytes:
+            return stored
+        return (unspell(stored.decode()) or stored) if self._spelled_bytes else stored.replace(self._space_mark, b" ")
 
     def search(self, query: str) -> list[int]:
         text = query.encode(errors="replace")
@@ -52,3 +56,13 @@ class Tokens:
             }
         found = {id for form in forms for id in self.vocabulary.containing(form)}
         return sorted(found.union(id for id, content in self.added.items() if query in content))
+
+
+def _space_mark(tokenizer: spec.Spec) -> str:
+    """What the vocabulary writes for a space."""
+    for step in (*tokenizer.pre_tokenizers, *tokenizer.normalizers):
+        if isinstance(step, spec.Metaspace):
+            return step.replacement
+        if isinstance(step, spec.Replace) and step.content == spec.SPACE_MARK:
+            return spec.SPACE_MARK
+    return " "
