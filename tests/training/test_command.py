@@ -27,6 +27,13 @@ def test_the_same_text_gives_the_same_digest(run_train, store, algorithm):
     assert again.stdout.startswith("mine@1 is up to date"), again.stderr
 
 
+def test_csv_in_another_encoding_trains_as_json_lines_do(run_train):
+    flags = ["--field", "text", "--algorithm", "byte-bpe", "--merges", "5"]
+    assert "Added mine@1" in run_train('{"text": "café, café"}\n{"text": "thé"}', *flags).stdout
+    table = "id;text\r\n1;café, café\r\n2;thé\r\n".encode("cp1252")
+    assert "mine@1 is up to date" in run_train(table, *flags, "--encoding", "cp1252").stdout
+
+
 def test_other_text_gives_the_next_version(run_train, store):
     run_train("low lower", *BPE)
     run_train(json.dumps({"body": "new newer"}), *BPE, "--field", "body")

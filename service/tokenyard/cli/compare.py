@@ -1,5 +1,7 @@
 """`tokenyard compare`"""
 
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rich_click as click
@@ -7,14 +9,14 @@ from rich.table import Column, Table
 
 from tokenyard.cli.inputs import (
     UNLIMITED,
-    files_argument,
+    encoding_option,
     json_option,
     output_tokens_option,
     print_json,
     print_table,
-    read_texts,
 )
 from tokenyard.cli.shared import err, option, out, store_option
+from tokenyard.inputs import InputFile, printable
 from tokenyard.store import Store
 
 if TYPE_CHECKING:
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 
 
 @click.command("compare")
-@files_argument
+@click.argument("files", nargs=-1, type=click.Path(dir_okay=False, allow_dash=True), metavar="[FILE ...]")
+@encoding_option
 @option(
     "--tokenizer", "tokenizers", multiple=True, metavar="REF", help="May be repeated. By default, all in the store."
 )
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 @store_option
 def command(
     files: tuple[str, ...],
+    charset: str | None,
     tokenizers: tuple[str, ...],
     models: tuple[str, ...],
     output_tokens: int,
@@ -42,10 +46,12 @@ def command(
     from tokenyard.operations.compare import CompareRequest, compare
     from tokenyard.operations.context import Context
 
-    text, texts = read_texts(files)
+    if not files and sys.stdin.isatty():
+        raise click.UsageError("Name a file, or pipe text in.")
+    texts = ["".join(InputFile(Path(name), charset).text(allow_nul=True)) for name in files or ["-"]]
     request = CompareRequest(
-        text=text,
-        texts=texts,
+        text=texts[0] if len(texts) == 1 else None,
+        texts=texts if len(texts) > 1 else None,
         tokenizers=list(tokenizers) or None,
         models=list(models) or None,
         output_tokens=output_tokens,
@@ -55,7 +61,7 @@ def command(
         print_json(response)
         return
     print_table(_summary(response.results))
-    if texts:
+    if len(texts) > 1:
         out.print()
         print_table(_by_file(files, response.results))
     out.print(f"\nFewest tokens: {response.fewest}" + (f". Cheapest: {response.cheapest}" if response.cheapest else ""))
@@ -87,7 +93,7 @@ def _by_file(files: tuple[str, ...], rows: "list[Row]") -> Table:
     for row in rows:
         for index, count in enumerate(row.counts or ()):
             cost = [row.costs[index].total] if row.costs else []
-            table.add_row(row.model or row.tokenizer, click.format_filename(files[index]), _tokens(count, row), *cost)
+            table.add_row(row.model or row.tokenizer, printable(files[index]), _tokens(count, row), *cost)
     return table
 
 

@@ -1,33 +1,27 @@
 """`tokenyard count`"""
 
-from typing import TYPE_CHECKING
+import sys
+from pathlib import Path
+from typing import Any
 
 import rich_click as click
-from rich.table import Column, Table
 
-from tokenyard.cli.inputs import (
-    UNLIMITED,
-    files_argument,
-    json_option,
-    output_tokens_option,
-    print_json,
-    print_table,
-    read_texts,
-)
-from tokenyard.cli.shared import err, option, store_option
+from tokenyard.cli.inputs import encoding_option, field_option, json_option, output_tokens_option, print_json
+from tokenyard.cli.shared import option, store_option
+from tokenyard.inputs import STANDARD_INPUT, list_files
 from tokenyard.store import Store
-from tokenyard.tokenizer import SpecialTokens
-
-if TYPE_CHECKING:
-    from tokenyard.operations.count import CountResponse, TextCount
 
 
 @click.command("count")
-@files_argument
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, path_type=Path), metavar="[PATH ...]")
+@field_option
+@option("--requests", is_flag=True, help="Read request bodies, batch files or fine-tuning files.")
+@encoding_option
 @option("--tokenizer", metavar="REF", help="A tokenizer in the store. With no --model either, the default one.")
 @option("--model", metavar="NAME", help="A model, such as gpt-4o, which adds the cost.")
+@option("--service-tier", metavar="TIER", help="Use the prices of this tier, such as batch or flex.")
 @output_tokens_option
-@option("--cached-tokens", type=click.IntRange(0), default=0, metavar="N", help="Tokens of each file that are cached.")
+@option("--cached-tokens", type=click.IntRange(0), default=0, metavar="N", help="Tokens of each input that are cached.")
 @option("--add-special-tokens/--no-add-special-tokens", default=True, help="Count wrapping tokens, such as [CLS].")
 @option(
     "--special-tokens",
@@ -36,66 +30,58 @@ if TYPE_CHECKING:
     help="What a special token in the text means.",
 )
 @option("--require-exact", is_flag=True, help="Fail rather than estimate.")
+@option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes that count. By default, one for each core."
+)
 @json_option
 @store_option
 def command(
-    files: tuple[str, ...],
-    tokenizer: str | None,
-    model: str | None,
-    output_tokens: int,
-    cached_tokens: int,
-    add_special_tokens: bool,
-    special_tokens: SpecialTokens,
-    require_exact: bool,
+    paths: tuple[Path, ...],
+    field: str | None,
+    requests: bool,
+    charset: str | None,
+    jobs: int | None,
     as_json: bool,
     store: Store,
+    **route_fields: Any,
 ) -> None:
-    """Count the tokens in files or standard input, and price them."""
-    from tokenyard.operations.context import Context
-    from tokenyard.operations.count import CountRequest, count
+    """Count the tokens in files, folders or standard input, and price them."""
+    from tokenyard.cli.counting.counter import FileCounter
+    from tokenyard.cli.counting.progress import progress_bar
+    from tokenyard.cli.counting.report import Report
+    from tokenyard.cli.counting.run import Run
+    from tokenyard.cli.counting.workers import usable_cores
+    from tokenyard.operations.count import CountRequest
 
-    if tokenizer and model:
+    options = CountRequest(**route_fields)
+    if options.tokenizer and options.model:
         raise click.UsageError("Give --tokenizer or --model, not both.")
-    if (output_tokens or cached_tokens) and not model:
-        raise click.UsageError("--output-tokens and --cached-tokens are for pricing. Give a --model.")
-    text, texts = read_texts(files)
-    request = CountRequest(
-        text=text,
-        texts=texts,
-        tokenizer=tokenizer,
-        model=model,
-        output_tokens=output_tokens,
-        cached_tokens=cached_tokens,
-        add_special_tokens=add_special_tokens,
-        special_tokens=special_tokens,
-        require_exact=require_exact,
+    if field is not None and requests:
+        raise click.UsageError("Give --field or --requests, not both.")
+    bodies_choose = requests and not (options.model or options.tokenizer)
+    if (options.output_tokens or options.cached_tokens or options.service_tier) and not (
+        options.model or bodies_choose
+    ):
+        raise click.UsageError("--output-tokens, --cached-tokens and --service-tier are for pricing. Give a --model.")
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("Name a file or a folder, or pipe text in.")
+
+    counter = FileCounter(store, options, field)
+    for_nothing = None if bodies_choose else counter.answer_for_nothing()
+    listing = list_files(paths or [STANDARD_INPUT], charset, gitignore=True)
+    with progress_bar(listing.size) as progress:
+        run = Run(listing, counter, has_records=requests or field is not None)
+        findings = run.count(jobs or usable_cores(), progress)
+
+    report = Report(
+        findings,
+        "request" if requests else "file" if field is None else "row",
+        for_nothing,
+        listing.left_out,
+        options.service_tier,
     )
-    response = count(request, Context.open(store, UNLIMITED))
     if as_json:
-        print_json(response)
-        return
-    print_table(_table(files or ("-",), response))
-    if response.note:
-        err.print(f"~ {response.note}")
-
-
-def _table(files: tuple[str, ...], response: "CountResponse") -> Table:
-    priced = response.model is not None
-    headings = [f"Tokens ({response.tokenizer})", *(("Cost (USD)", "Fits") if priced else ())]
-    columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
-    table = Table(Column("File", overflow="fold"), *columns, box=None, pad_edge=False)
-
-    def add_row(name: str, result: "CountResponse | TextCount") -> None:
-        cells = [f"{'' if response.exact else '~'}{result.count}"]
-        if priced:
-            fits = "unknown" if result.fits is None else "yes" if result.fits else "no"
-            cells += [result.cost.total if result.cost else "unknown", fits]
-        table.add_row(click.format_filename(name), *cells)
-
-    if response.results is None:
-        add_row(files[0], response)
+        print_json(report.as_json())
     else:
-        for name, result in zip(files, response.results, strict=True):
-            add_row(name, result)
-        add_row("total", response)
-    return table
+        report.print_tables()
+    report.print_notices()

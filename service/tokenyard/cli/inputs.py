@@ -1,26 +1,19 @@
 """What the commands that read users' files share: their options, and how they print."""
 
 import sys
-from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 import rich_click as click
-from msgspec import Struct
 from rich.table import Table
 
 from tokenyard.charsets import UnknownCharsetError, charset_named
 from tokenyard.cli.shared import option, out
-from tokenyard.inputs import InputFile
 from tokenyard.settings import Settings
 
 # The limits protect a server from its callers. Here the caller is the one who waits.
 UNLIMITED = Settings(max_texts=sys.maxsize, max_compare_tokenizers=sys.maxsize, max_work_bytes=sys.maxsize)
 
-files_argument = click.argument(
-    "files", nargs=-1, type=click.Path(dir_okay=False, allow_dash=True), metavar="[FILE ...]"
-)
-json_option = option("--json", "as_json", is_flag=True, help="Print what the HTTP route would answer.")
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON, with the HTTP route's fields.")
 output_tokens_option = option(
     "--output-tokens", type=click.IntRange(0), default=0, metavar="N", help="Tokens expected in each answer."
 )
@@ -39,15 +32,7 @@ encoding_option = option(
 )
 
 
-def read_texts(files: Sequence[str], charset: str | None = None) -> tuple[str | None, list[str] | None]:
-    """A request's `text` for one file or standard input, and its `texts` for several."""
-    if not files and sys.stdin.isatty():
-        raise click.UsageError("Name a file, or pipe text in.")
-    texts = ["".join(InputFile(Path(name), charset).text(allow_nul=True)) for name in files or ["-"]]
-    return (texts[0], None) if len(texts) == 1 else (None, texts)
-
-
-def print_json(response: Struct) -> None:
+def print_json(response: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(response), indent=2))
 
 

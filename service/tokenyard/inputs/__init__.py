@@ -2,10 +2,11 @@
 
 from tokenyard.inputs.file import STANDARD_INPUT, CharsetError, InputError, InputFile, WrongKindError, printable
 from tokenyard.inputs.folders import Listing, list_files
-from tokenyard.inputs.reading import JSON_LINES_SUFFIXES, read_batches, read_json_lines
+from tokenyard.inputs.reading import CSV_SUFFIXES, JSON_LINES_SUFFIXES, read_batches, read_json_lines
 from tokenyard.inputs.records import Batch
 
 __all__ = [
+    "CSV_SUFFIXES",
     "JSON_LINES_SUFFIXES",
     "STANDARD_INPUT",
     "Batch",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from tokenyard.charsets import BOM
 from tokenyard.inputs.file import InputError
 from tokenyard.inputs.records import no_such_column
 
@@ -28,13 +29,17 @@ class _Header:
         """Whether a space follows each delimiter, as in a file that was typed."""
         return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
 
+    def is_repeated_by(self, row: list[str]) -> bool:
+        """As in files that were joined. A single cell could as well be data."""
+        return len(row) > 1 and row[1:] == self.cells[1:] and _plain(row[0].lstrip(BOM)) == _plain(self.cells[0])
+
     def columns_named(self, field: str) -> list[int]:
         exact = [index for index, cell in enumerate(self.cells) if cell == field]
         return exact or [index for index, cell in enumerate(self.cells) if _plain(cell) == _plain(field)]
 
 
 def csv_rows(name: str, blocks: Iterable[str], field: str) -> Iterator[tuple[int, Any, int]]:
-    """Each row's first line, `{field: cell}` and size."""
+    """Each row's first line, `{field: cell}` and size. An empty cell is a null."""
     csv.field_size_limit(_MAX_CELL_CHARS)
     lines = _lines(blocks)
     top = list(islice(lines, _HEADER_WITHIN_LINES))
@@ -58,9 +63,9 @@ def csv_rows(name: str, blocks: Iterable[str], field: str) -> Iterator[tuple[int
                     f"{name}, line {line} has {len(row)} cells, and the header has {width}. "
                     f"Put a cell that holds {delimiter!r} in double quotes."
                 )
-            if any(map(str.strip, row)) and row != header.cells:  # Files that were joined repeat their header.
-                cell = row[column] if column < len(row) else None
-                yield line, {field: cell}, len(cell or "")
+            if any(map(str.strip, row)) and not header.is_repeated_by(row):
+                cell = row[column] if column < len(row) else ""
+                yield line, {field: cell or None}, len(cell)
             line = header.last_line + rows.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -76,11 +81,12 @@ def _find_header(name: str, top: list[str], field: str) -> _Header:
         reader = csv.reader(top, delimiter=delimiter)
         with suppress(csv.Error):
             rows += [_Header(cells, delimiter, reader.line_num) for cells in reader]
-    headers = [row for row in rows if row.columns_named(field)]
-    if not headers:
-        widest = max(rows, key=lambda row: (sum(map(bool, row.cells)), -row.last_line), default=None)
-        raise no_such_column(name, field, widest.cells if widest else [])
-    return min(headers, key=lambda row: (row.last_line, -len(row.cells)))
+    rows.sort(key=lambda row: (row.last_line, -len(row.cells)))
+    if header := next((row for row in rows if row.columns_named(field)), None):
+        return header
+    raise no_such_column(
+        name, field, next((row.cells for row in rows if sum(map(bool, row.cells)) > 1), [top[0].strip()])
+    )
 
 
 def _plain(cell: str) -> str:

@@ -7,7 +7,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -43,6 +43,15 @@ def printable(text: str | os.PathLike[str]) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], os.fspath(text))
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turns the system's errors, which hold a file's name as it is, into ours."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{printable(error.filename or path)}: {error.strerror or error}.") from None
+
+
 class InputFile:
     """A file or standard input. Read it once, since it may be a pipe."""
 
@@ -55,8 +64,8 @@ class InputFile:
         self.size = path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
         self.position = 0
         """How much of `size` has been read."""
-        self.is_gzipped = False
-        """Known once reading has begun."""
+        self.can_seek = False
+        """Whether its blocks can be read again from `path`, as they are. Known once reading has begun."""
 
     @property
     def suffix(self) -> str:
@@ -64,9 +73,10 @@ class InputFile:
 
     def blocks(self) -> Iterator[bytes]:
         """Its bytes, without gzip."""
-        with self._open() as raw:
-            self.is_gzipped = raw.peek(2)[:2] == _GZIP_MAGIC
-            file = gzip.GzipFile(fileobj=raw) if self.is_gzipped else raw
+        with naming(self.path), self._open() as raw:
+            is_gzipped = raw.peek(2)[:2] == _GZIP_MAGIC
+            self.can_seek = self.size is not None and not is_gzipped
+            file = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
             try:
                 for block in iter(partial(file.read, _BLOCK_BYTES), b""):
                     self.position = raw.tell() if self.size else self.position + len(block)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tokenyard.inputs.file import STANDARD_INPUT, InputFile
+from tokenyard.inputs.file import STANDARD_INPUT, InputFile, naming
 from tokenyard.inputs.gitignore import IgnoreRules
 
 
@@ -26,14 +26,15 @@ def list_files(paths: Iterable[Path], charset: str | None = None, *, gitignore: 
     """A folder gives its files at any depth, but for hidden ones, in an order that is the same on every machine."""
     listing = Listing()
     for path in paths:
-        if path == STANDARD_INPUT or not path.is_dir():
-            listing.files.append(InputFile(path, charset))
-            continue
-        for found in _walk(path, IgnoreRules.above(path) if gitignore else None):
-            if found is None:
-                listing.left_out += 1
-            else:
-                listing.files.append(InputFile(found, charset, named=False))
+        with naming(path):
+            if path == STANDARD_INPUT or not path.is_dir():
+                listing.files.append(InputFile(path, charset))
+                continue
+            for found in _walk(path, IgnoreRules.above(path) if gitignore else None):
+                if found is None:
+                    listing.left_out += 1
+                else:
+                    listing.files.append(InputFile(found, charset, named=False))
     return listing
 
 

@@ -11,6 +11,10 @@ from tokenyard.charsets import BOM
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+# pathspec also matches all that is below a match, so `!src/` would bring back every ignored file in src, which git
+# does not. With these marks after both the pattern and the entry's name, only the entry itself can match.
+_FILE, _FOLDER, _EITHER = "\0f", "\0d", "\0?"
+
 
 @dataclass(frozen=True)
 class IgnoreRules:
@@ -37,20 +41,28 @@ class IgnoreRules:
     def with_file(self, path: Path) -> Self:
         if not path.is_file():
             return self
-        from pathspec import GitIgnoreSpec
-
-        patterns = GitIgnoreSpec([])
-        for line in os.fsdecode(path.read_bytes()).removeprefix(BOM).splitlines():
-            with suppress(ValueError):  # To git, a malformed pattern matches nothing.
-                patterns += GitIgnoreSpec.from_lines([line])
-        return type(self)((("", patterns), *self.levels))
+        return type(self)((("", _read_patterns(path)), *self.levels))
 
     def inside(self, name: str) -> Self:
         return type(self)(tuple((f"{way}{name}/", patterns) for way, patterns in self.levels))
 
     def ignores(self, name: str, is_folder: bool) -> bool:
         for way, patterns in self.levels:
-            verdict = patterns.check_file(way + name + "/" * is_folder).include
+            verdict = patterns.check_file(way + name + (_FOLDER if is_folder else _FILE)).include
             if verdict is not None:
                 return verdict
         return False
+
+
+def _read_patterns(path: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    patterns = GitIgnoreSpec([])
+    for line in os.fsdecode(path.read_bytes()).removeprefix(BOM).splitlines():
+        pattern = line if line.endswith("\\ ") else line.rstrip(" ")
+        stem = pattern.removesuffix("/")
+        if stem.removeprefix("!") and not stem.endswith("\\"):
+            marked = stem + "/*" * stem.endswith("/**") + (_EITHER if stem == pattern else _FOLDER)
+            with suppress(ValueError):  # To git, a malformed pattern matches nothing.
+                patterns += GitIgnoreSpec.from_lines([marked])
+    return patterns

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenyard.charsets import BOM
 from tokenyard.inputs.file import InputError, InputFile, peek
-from tokenyard.inputs.records import Batch, JsonLines, in_batches
+from tokenyard.inputs.records import Batch, JsonLines, in_batches, with_lf
 
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
 
@@ -16,29 +16,29 @@ def json_batches(file: InputFile, blocks: Iterator[bytes], charset: str) -> Iter
     if charset != "utf-8":
         blocks = (text.encode() for text in file.decode(blocks, charset))
     first, blocks = peek(_whole_lines(blocks))
-    if _spans_lines(first):
-        yield from in_batches(file.name, "line", _values(file.name, file.decode(blocks, "utf-8")))
+    if _spans_lines(with_lf(first)):
+        yield from in_batches(file.name, "line", _values(file.name, file.decode(map(with_lf, blocks), "utf-8")))
         return
-    line = 1
+    # Resolved, since a name such as /dev/stdin means another file to another process.
+    path = file.path.resolve()
+    is_stored = file.can_seek and charset == "utf-8" and path.is_file()
+    line, offset = 1, 0
     for block in blocks:
-        yield JsonLines(file.name, len(block), "line", line, block.removesuffix(b"\n"))
-        line += block.count(b"\n")
+        yield JsonLines(file.name, len(block), "line", line, block, (path, offset) if is_stored else None)
+        line += with_lf(block).count(b"\n")
+        offset += len(block)
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Blocks that end where a line does, with LF for each line ending."""
+    """Blocks that end where a line does."""
     unfinished: list[bytes] = []
     for block in blocks:
         # A CR at the very end may be half of a CRLF.
         if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
-            yield _with_lf(b"".join([*unfinished, block[:end]]))
+            yield b"".join([*unfinished, memoryview(block)[:end]])
             unfinished.clear()
         unfinished.append(block[end:])
-    yield _with_lf(b"".join(unfinished))
-
-
-def _with_lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    yield b"".join(unfinished)
 
 
 def _spans_lines(start: bytes) -> bool:

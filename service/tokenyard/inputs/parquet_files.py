@@ -22,9 +22,8 @@ def parquet_rows(file: InputFile, blocks: Iterable[bytes], field: str) -> Iterat
         ) from None
 
     # Parquet's index is at its end, so a pipe or a gzipped file must be held whole.
-    can_seek = file.size is not None and not file.is_gzipped
     try:
-        with file.path.open("rb") if can_seek else io.BytesIO(b"".join(blocks)) as source:
+        with file.path.open("rb") if file.can_seek else io.BytesIO(b"".join(blocks)) as source:
             table = pyarrow.parquet.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
             columns = table.schema_arrow.names
             column = field if field in columns else field.partition(".")[0]

@@ -14,7 +14,7 @@ from tokenyard.inputs.parquet_files import parquet_rows
 from tokenyard.inputs.records import Batch, in_batches
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-_CSV_SUFFIXES = (".csv", ".tsv", ".tab")
+CSV_SUFFIXES = (".csv", ".tsv", ".tab")
 
 
 def read_batches(file: InputFile, field: str | None = None) -> Iterator[Batch]:
@@ -24,7 +24,7 @@ def read_batches(file: InputFile, field: str | None = None) -> Iterator[Batch]:
         return in_batches(file.name, "row", parquet_rows(file, blocks, field))
     charset = file.charset_of(first)
     start = first[:4096].decode(charset, "ignore").lstrip(BOM).lstrip()
-    is_csv = file.suffix in _CSV_SUFFIXES
+    is_csv = file.suffix in CSV_SUFFIXES
     is_json = file.suffix in (*JSON_LINES_SUFFIXES, ".json") or not start or start.startswith("{")
     # A file of another kind is read only if it was named, since a folder of data often has a README too.
     if is_json or (file.named and (field is None or (start.startswith("[") and not is_csv))):

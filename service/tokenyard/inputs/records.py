@@ -1,16 +1,18 @@
 """Batches of a file's records. A batch can be sent to another process, and JSON Lines are parsed only there."""
 
+import io
 import json
 import reprlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tokenyard.charsets import BOM
-from tokenyard.inputs.file import NAME_THE_ENCODING, InputError
+from tokenyard.inputs.file import NAME_THE_ENCODING, InputError, naming
 
 _BLANK = object()
 _short = reprlib.Repr()
@@ -68,11 +70,17 @@ class Parsed(Batch):
 @dataclass
 class JsonLines(Batch):
     first_line: int
-    data: bytes
-    """Whole lines of UTF-8, with LF between them."""
+    data: bytes | None
+    """Whole lines of UTF-8."""
+    stored_at: tuple[Path, int] | None = None
+    """A file and an offset that hold the same bytes."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process gets the bytes from the file several times faster than through a pipe.
+        return vars(self) | {"data": None} if self.stored_at else vars(self)
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(self.data.split(b"\n"), self.first_line):
+        for number, line in self._lines():
             try:
                 record = msgspec.json.decode(line)
             except (ValueError, RecursionError):
@@ -85,17 +93,28 @@ class JsonLines(Batch):
         if decoder is None:
             yield from super().texts(field)
             return
-        for number, line in enumerate(self.data.split(b"\n"), self.first_line):
+        for number, line in self._lines():
             try:
                 yield number, decoder.decode(line).text
             except (ValueError, RecursionError):
                 if (record := self._parse_leniently(line, number)) is not _BLANK:
                     yield number, self._text_of(record, field, number)
 
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        data = self.data or b""
+        if self.data is None and self.stored_at:
+            path, offset = self.stored_at
+            with naming(path), path.open("rb") as file:
+                file.seek(offset)
+                data = file.read(self.size)
+            if len(data) < self.size:
+                raise InputError(f"{self.name} changed while it was being read. Try again.")
+        return enumerate(io.BytesIO(with_lf(data)), self.first_line)
+
     def _parse_leniently(self, line: bytes, number: int) -> Any:
         """Python writes NaN and lone surrogates, which msgspec refuses, and `cat` leaves byte order marks."""
         try:
-            text = line.decode().removeprefix(BOM)
+            text = line.decode().removeprefix(BOM).removesuffix("\n")
             return json.loads(text) if text.strip() else _BLANK
         except UnicodeDecodeError as error:
             fault = f"is not UTF-8: it has the byte 0x{line[error.start]:02X}. {NAME_THE_ENCODING}"
@@ -103,6 +122,10 @@ class JsonLines(Batch):
             cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
             fault = f"is not JSON ({cause}). In JSON Lines, each line is one JSON object."
         raise InputError(f"{self.where(number)} {fault}")
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 @cache

@@ -1,0 +1,1 @@
+"""What `tokenyard count` does: files -> parts -> a tally of each, on every core -> a report."""

@@ -1,0 +1,159 @@
+"""Counts and prices each part of a file through the operation behind /count, so that the two cannot disagree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokenyard.chat import accuracy_of_text
+from tokenyard.cli.counting.envelopes import Enclosed, Kind, requests_in
+from tokenyard.cli.counting.pieces import Piece
+from tokenyard.cli.counting.tally import Misfit, Tally
+from tokenyard.cli.inputs import UNLIMITED
+from tokenyard.errors import SpecialTokenError, TokenyardError
+from tokenyard.inputs import Batch, InputError, printable
+from tokenyard.operations.context import Context
+from tokenyard.operations.conversations import model_in
+from tokenyard.operations.count import CountRequest, CountResponse, count, count_texts
+from tokenyard.pricing import Choice
+from tokenyard.store import Store
+
+Part = Piece | Batch
+
+
+@dataclass
+class Counted:
+    """What a part, or all of a file's parts, came to."""
+
+    by_model: defaultdict[str | None, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    unpriced_rows: Counter[int] = field(default_factory=Counter)
+    """How many rows have each count."""
+    unpriced_pieces: list[int] = field(default_factory=list)
+    """The tokens that each piece adds to a long text, which is one row."""
+    kinds: set[Kind] = field(default_factory=set)
+
+    def merge(self, other: "Counted") -> None:
+        for model, tally in other.by_model.items():
+            self.by_model[model].merge(tally)
+        self.unpriced_rows.update(other.unpriced_rows)
+        self.unpriced_pieces += other.unpriced_pieces
+        self.kinds |= other.kinds
+
+
+class FileCounter:
+    def __init__(self, store: Store, options: CountRequest, field: str | None) -> None:
+        """`options` is a request with no input. Records are requests unless `field` names their text."""
+        self._store, self.options, self.field = store, options, field
+        self._context = Context.open(store, UNLIMITED)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._store, self.options, self.field)
+
+    def answer_for_nothing(self) -> CountResponse:
+        """It also finds a mistake in the options before any file is read."""
+        return self._answer(texts=[])
+
+    def can_count_in_pieces(self) -> bool:
+        if self.options.special_tokens == "reject":  # The error gives the token's place in the whole text.
+            return False
+        tokenizer = self._choice.loaded.tokenizer
+        # Unigram may carry a rounded score through the whole text, and a regular expression may look any distance.
+        return tokenizer.compiled and not (tokenizer.algorithm == "unigram" and tokenizer.has_ids)
+
+    def count_parts(self, parts: list[tuple[int, Part]]) -> list[tuple[int, Counted]]:
+        """One task. Each part comes with the index of its file."""
+        return [(index, self._count(part)) for index, part in parts]
+
+    def finish(self, name: str, counted: Counted) -> None:
+        """Prices the rows that were only counted. Pricing takes longer, so it is done once for each distinct count."""
+        if counted.unpriced_pieces:
+            counted.unpriced_rows[sum(counted.unpriced_pieces)] += 1
+        if not counted.unpriced_rows:
+            return
+        tally = Tally(counts=counted.unpriced_rows)
+        accuracy = accuracy_of_text(tally.count, self._choice)
+        tally.add_range(tally.count, accuracy.note, accuracy.range)
+        if self.options.model:
+            with _blaming(name):
+                for tokens, rows in tally.counts.items():
+                    tally.add_price(self._answer(input_tokens=tokens), rows)
+        counted.by_model[self.options.model].merge(tally)
+
+    def _count(self, part: Part) -> Counted:
+        counted = Counted()
+        if isinstance(part, Piece):
+            with _blaming(part.name):
+                self._count_piece(part, counted)
+        elif self.field is None:
+            self._count_requests(part, counted)
+        else:
+            self._count_rows(part, self.field, counted)
+        return counted
+
+    def _count_piece(self, piece: Piece, counted: Counted) -> None:
+        if piece.is_whole:
+            counted.by_model[self.options.model].add(self._answer(text=piece.text))
+        else:
+            tokens, *overlap = self._count_texts([piece.text, piece.overlap] if piece.overlap else [piece.text])
+            counted.unpriced_pieces.append(tokens - sum(overlap))
+
+    def _count_rows(self, batch: Batch, field: str, counted: Counted) -> None:
+        rows, tally = list(batch.texts(field)), counted.by_model[self.options.model]
+        texts = [text for _, text in rows if text is not None]
+        tally.nulls = len(rows) - len(texts)
+        try:
+            counts = self._count_texts(texts)
+        except SpecialTokenError:  # Find the row, to name it.
+            for number, text in rows:
+                with _blaming(batch.where(number)):
+                    self._count_texts([text or ""])
+            raise
+        counted.unpriced_rows.update(counts)
+        model, output = self._choice.model, self.options.output_tokens
+        if model and counts and model.fits(max(counts), output) is False:
+            numbers = (number for number, text in rows if text is not None)
+            for number, tokens in zip(numbers, counts, strict=True):
+                if model.fits(tokens, output) is False:
+                    tally.misfits.append(_misfit(batch, number, tokens))
+
+    def _count_requests(self, batch: Batch, counted: Counted) -> None:
+        for number, record in batch.records():
+            with _blaming(batch.where(number)):
+                for request in requests_in(record):
+                    answer = self._answer_request(request)
+                    tally = counted.by_model[answer.model]
+                    tally.add(answer)
+                    counted.kinds.add(request.kind)
+                    if answer.fits is False:
+                        tally.misfits.append(_misfit(batch, number, answer.count, request.id))
+
+    def _answer_request(self, request: Enclosed) -> CountResponse:
+        if not (self.options.model or self.options.tokenizer or model_in(request.body)):
+            raise InputError("The request names no model. Give one with --model.")
+        return self._answer(request=request.body, api=request.api)
+
+    @property
+    def _choice(self) -> Choice:
+        return self.options.choose(self._context, self.options.model)
+
+    def _count_texts(self, texts: list[str]) -> list[int]:
+        return count_texts(replace(self.options, texts=texts), self._choice, self._context)[0]
+
+    def _answer(self, **fields: Any) -> CountResponse:
+        return count(replace(self.options, **fields), self._context)
+
+
+def _misfit(batch: Batch, number: int, tokens: int, id: str | None = None) -> Misfit:
+    line, row = (number, None) if batch.unit == "line" else (None, number)
+    return Misfit(file=batch.name, line=line, row=row, id=id and printable(id[:200]), count=tokens)
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except TokenyardError as error:
+        raise InputError(f"{place}: {printable(str(error))}") from None

@@ -1,0 +1,147 @@
+"""Running totals over rows: files, records or requests. A tally's size does not grow with their number."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import accumulate, islice
+from typing import Self
+
+from msgspec import Struct
+
+from tokenyard.operations.count import CountResponse
+from tokenyard.pricing import CURRENCY, Cost, plain
+
+MISFITS_KEPT = 10_000
+_NAMES_KEPT = 50
+_INDEX = re.compile(r"\[\d+\]")
+_PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
+
+
+class Misfit(Struct, omit_defaults=True, kw_only=True):
+    """A row that does not fit its model."""
+
+    file: str
+    line: int | None = None
+    row: int | None = None
+    """In place of `line`, for Parquet."""
+    id: str | None = None
+    count: int
+
+
+@dataclass
+class Tally:
+    first: CountResponse | None = None
+    """An answer for one of the rows, which has the tokenizer, the model and its limits."""
+    counts: Counter[int] = field(default_factory=Counter)
+    """How many rows have each count."""
+    nulls: int = 0
+    """Records that have no text."""
+
+    exact: bool = True
+    low: int = 0
+    high: int | None = 0
+    notes: dict[str, None] = field(default_factory=dict)
+    uncounted: Counter[str] = field(default_factory=Counter)
+    """How often each JSON path, without its indices, was uncounted."""
+
+    for_input: Decimal = Decimal(0)
+    for_output: Decimal = Decimal(0)
+    in_all: Decimal = Decimal(0)
+    prices_from: dict[str, None] = field(default_factory=dict)
+    has_unpriced: bool = False
+
+    fitting: Counter[bool | None] = field(default_factory=Counter)
+    """How many rows fit, do not, and have no known limit."""
+    misfits: list[Misfit] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, tallies: Iterable[Self]) -> Self:
+        total = cls()
+        for tally in tallies:
+            total.merge(tally)
+        return total
+
+    def add(self, answer: CountResponse) -> None:
+        """One row, as the route answered."""
+        self.first = self.first or answer
+        self.counts[answer.count] += 1
+        self.add_range(answer.count, answer.note, answer.range)
+        for path in answer.uncounted or ():
+            self._add_uncounted(_INDEX.sub("[]", path), 1)
+        self.add_price(answer)
+
+    def add_range(self, tokens: int, note: str | None, bounds: tuple[int, int | None] | None) -> None:
+        if note is not None:
+            self.exact = False
+            if len(self.notes) < _NAMES_KEPT:
+                self.notes[note] = None
+        self._add_bounds(*(bounds or (tokens, tokens)))
+
+    def add_price(self, answer: CountResponse, rows: int = 1) -> None:
+        if answer.model is None:
+            return
+        self.fitting[answer.fits if isinstance(answer.fits, bool) else None] += rows
+        if not answer.cost:
+            self.has_unpriced = True
+            return
+        self.for_input += Decimal(answer.cost.input) * rows
+        self.for_output += Decimal(answer.cost.output) * rows
+        self.in_all += Decimal(answer.cost.total) * rows
+        self.prices_from[answer.cost.prices_from] = None
+
+    def merge(self, other: Self) -> None:
+        self.first = self.first or other.first
+        self.counts.update(other.counts)
+        self.nulls += other.nulls
+        self.exact &= other.exact
+        self._add_bounds(other.low, other.high)
+        self.notes.update(islice(other.notes.items(), _NAMES_KEPT - len(self.notes)))
+        for path, times in other.uncounted.items():
+            self._add_uncounted(path, times)
+        self.for_input += other.for_input
+        self.for_output += other.for_output
+        self.in_all += other.in_all
+        self.prices_from |= other.prices_from
+        self.has_unpriced |= other.has_unpriced
+        self.fitting.update(other.fitting)
+        self.misfits += other.misfits[: max(MISFITS_KEPT - len(self.misfits), 0)]
+
+    @property
+    def count(self) -> int:
+        return sum(tokens * rows for tokens, rows in self.counts.items())
+
+    @property
+    def rows(self) -> int:
+        return self.counts.total()
+
+    @property
+    def cost(self) -> Cost | None:
+        """None unless every row has a price."""
+        if self.has_unpriced:
+            return None
+        amounts = map(plain, (self.for_input, self.for_output, self.in_all))
+        return Cost(CURRENCY, next(amounts), next(amounts), next(amounts), "; ".join(self.prices_from))
+
+    @property
+    def fits(self) -> bool | None:
+        return False if self.fitting[False] else None if self.fitting[None] else True
+
+    @property
+    def percentiles(self) -> dict[str, int]:
+        """By nearest rank: the least count that so many rows in a hundred do not pass."""
+        counts = sorted(self.counts)
+        at_most = list(accumulate(self.counts[count] for count in counts))
+        return {
+            name: next(count for count, rows in zip(counts, at_most, strict=True) if 100 * rows >= share * at_most[-1])
+            for name, share in _PERCENTILES.items()
+            if counts
+        }
+
+    def _add_bounds(self, low: int, high: int | None) -> None:
+        self.low += low
+        self.high = None if self.high is None or high is None else self.high + high
+
+    def _add_uncounted(self, path: str, times: int) -> None:
+        self.uncounted[path if path in self.uncounted or len(self.uncounted) < _NAMES_KEPT else "..."] += times
