@@ -1,4 +1,4 @@
-"""Fuzzes one target with atheris: `python -m tests.fuzz files|kernel [libFuzzer's options]`."""
+"""Fuzzes one target with atheris: `python -m tests.fuzz files|kernel|patterns [libFuzzer's options]`."""
 
 import sys
 import tempfile

@@ -1,6 +1,7 @@
 """What fuzzing checks. Each target takes any bytes, and must return."""
 
 import io
+import random
 import tempfile
 from base64 import b64encode
 from functools import cache
@@ -11,10 +12,12 @@ from tokenizers import Tokenizer as Library
 
 from tests.support.engines import TINY_CACHE_MB, from_bytes, real_spec
 from tests.support.oracles import oracle, special_tokens_mode
+from tests.support.patterns import BEHAVIORS, assert_words, random_pattern, split, tokenizers_words
 from tests.support.texts import FRAGMENTS
 from tokenyard.errors import TokenyardError
 from tokenyard.formats import Source, read_spec, write_tokenizer_json
 from tokenyard.tokenizer import Sample, Tokenizer
+from tokenyard.tokenizer.pre_tokenizers import needs_regex
 
 BYTES = [bytes([byte]) for byte in range(256)]
 PROBE = "ab ba abab " + "".join(FRAGMENTS)
@@ -51,6 +54,27 @@ def encode_text(data):
     if tokenizer.algorithm != "wordpiece":
         sample = Sample(alpha=0.1, seed=0) if tokenizer.algorithm == "unigram" else Sample(dropout=0.3, seed=0)
         tokenizer.decode(tokenizer.encode(text, sample=sample).ids)
+
+
+def split_text(data):
+    """Up to three patterns, a line each, then a text. Compiled patterns split it as `tokenizers` does."""
+    rng, (*patterns, text) = random.Random(data), data.decode(errors="ignore").split("\n", 3)
+    splits = [split(pattern, rng.choice(list(BEHAVIORS)), rng.random() < 0.2) for pattern in patterns if pattern]
+    if not splits or not text or any(map(needs_regex, splits)):
+        return
+    try:
+        expected = tokenizers_words(splits, [text])
+    except BaseException as error:  # It refuses the pattern, or gives up backtracking with a panic.
+        if "Onig" not in str(error):
+            raise
+        return
+    assert_words(splits, [text], expected)
+
+
+def seed_patterns():
+    rng = random.Random(0)
+    chains = [[r" ?\p{L}+|\d{1,3}|\s+(?!\S)", "", ""], [random_pattern(rng, 0) for _ in range(3)]]
+    return ["\n".join([*chain, PROBE]).encode() for chain in chains]
 
 
 def seed_texts():
@@ -98,4 +122,8 @@ def small_model(model_type):
     return model.getvalue()
 
 
-TARGETS = {"files": (read_file, seed_files), "kernel": (encode_text, seed_texts)}
+TARGETS = {
+    "files": (read_file, seed_files),
+    "kernel": (encode_text, seed_texts),
+    "patterns": (split_text, seed_patterns),
+}

@@ -32,6 +32,7 @@ from tokenyard.tokenizer.pre_tokenizers import needs_regex, pre_tokenizer_steps,
 LLAMA_CPP_ONLY = r"\p{AFMoE_digits}"  # A name for code of its own, and no regular expression.
 FOUR_IN_A_ROW = ["".join(four) for four in itertools.product("('/Ls中\u03017 \n\t", repeat=4)]
 SHORT_TEXTS = [*random_texts(random.Random(0), 400), "I'LL've", "it'ſ", "<sentinel:12>IMGIMGABZ", "1234567 89"]
+MAYBE_EMPTY = ["", "", "", "", "|", "|a*", r"|\b", "|$"]
 seeded = st.integers(0, 2**32).map(random.Random)
 
 
@@ -84,7 +85,7 @@ def test_a_named_pattern_is_compiled_and_has_a_segment_for_most_words(name):
 @settings(max_examples=80)
 @given(seeded, st.lists(st.tuples(st.sampled_from(list(BEHAVIORS)), st.booleans()), min_size=1, max_size=3))
 def test_generated_chains_split_as_in_tokenizers(rng, options):
-    splits = [split(random_pattern(rng, rng.randrange(3)), *each) for each in options]
+    splits = [split(random_pattern(rng, rng.randrange(3)) + rng.choice(MAYBE_EMPTY), *each) for each in options]
     assume(not any(map(needs_regex, splits)))  # About one in a hundred is too large.
     sample = random_texts(rng, 100)
     assert_words(splits, sample, tokenizers_words(splits, sample))
@@ -99,7 +100,7 @@ def test_generated_patterns_split_as_in_tiktoken(rng):
 
 
 @settings(max_examples=60)
-@given(seeded, st.sampled_from(["", "|", "|a*", r"|\b", "|$"]))
+@given(seeded, st.sampled_from(MAYBE_EMPTY))
 def test_generated_patterns_replace_as_in_tokenizers(rng, maybe_empty):
     pattern = random_pattern(rng, 1) + maybe_empty
     ours = Stages(normalizer_stages(spec.Replace(spec.Pattern(regex=pattern), "-"), origins_matter=False))

@@ -86,7 +86,7 @@ def _split(split: spec.Split, oniguruma: bool = True, knows_text_end: bool = Fal
 
 
 def _step(split: PatternSplit) -> Step:
-    return Step(split.stage(), pattern=None if split.automaton.matches_empty else split)
+    return Step(split.stage(), pattern=split if split.can_be_analysed else None)
 
 
 @cache

@@ -116,7 +116,7 @@ def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | Non
     if mark:
         kind_of[" "] = kind_of[mark] = Kind.SPACE if mark in letters else Kind.OTHER
     kinds = unicode.layered(*((unicode.ranges_of(letter), kind) for letter, kind in kind_of.items()))
-    skipped = model.excluded | (byte_ids if isinstance(model, spec.Bpe) else set())
+    skipped = model.excluded | (byte_ids | _never_merged(model) if isinstance(model, spec.Bpe) else set())
     joined: set[tuple[int, int]] = set()
     if len(byte_ids) < 256:  # Unknown characters fuse, or vanish and let their neighbours merge.
         joined |= {pair for kind in Kind for pair in ((Kind.OTHER, kind), (kind, Kind.OTHER))}
@@ -132,6 +132,15 @@ def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | Non
             safe[kind, left, right] &= 0 if after == EDGE else ~(1 << after)
     usual_text = sample().replace(" ", spec.SPACE_MARK) if spec.SPACE_MARK in letters else sample()
     return Segmenter(kinds, fit_rules(safe, kinds, usual_text))
+
+
+def _never_merged(model: spec.Bpe) -> set[int]:
+    """Tokens that no merge makes, such as Gemma's `<table>`. They never span a gap."""
+    if model.merges is None:
+        return set()
+    tokens = model.tokens
+    made = {tokens[left] + tokens[right] for left, right in model.merges}
+    return {id for id, token in enumerate(tokens) if token not in made} - model.frozen_ids
 
 
 def _single_characters(tokens: Collection[bytes], excluded: Collection[int]) -> set[str]:

@@ -44,6 +44,11 @@ class PatternSplit:
     invert: bool = False
     knows_text_end: bool = False  # Its matcher tells the end of the text from the end of a segment.
 
+    @property
+    def can_be_analysed(self) -> bool:
+        """An empty match only adds a cut, unless the behavior joins it to its neighbours."""
+        return not (self.automaton.matches_empty and _JOINED[self.behavior])
+
     def stage(self) -> Split:
         return Split(AutomatonMatcher(self.automaton, self.knows_text_end), self.behavior, self.invert)
 
@@ -152,7 +157,8 @@ class _Analysis:
 
     def _at_gap(self, states: frozenset[int], fresh: frozenset[int], left: int, right: int) -> tuple[Mask, Mask]:
         """The kinds of `after` with which the sides are independent, and with which this pattern also cuts there."""
-        if any(self._starts[column] != self._first_state for column in self._columns[left]):
+        starts = {self._first_state, *(self._starts[column] for column in self._columns[left])}
+        if any(len({self._targets[start][column] for start in starts}) > 1 for column in self._columns[right]):
             return 0, 0  # The pattern looks behind, and would miss `left`.
         outcomes = [self._state_at_gap(*pair) for pair in product(states - {DEAD}, self._columns[right])]
         cut = _every(stops for stops, _ in outcomes)
