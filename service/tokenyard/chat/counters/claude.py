@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tokenyard.chat.conversation import Block, Call, Conversation, Document, Image, Result, Thinking, Tool
 from tokenyard.chat.counters.families import Families
 from tokenyard.chat.counters.images import CLAUDE_HIGH_RESOLUTION, CLAUDE_STANDARD, ClaudePatches, add_image
+from tokenyard.chat.counters.schemas import spaced_json
 from tokenyard.chat.tally import Count, Tally
 
 
@@ -73,7 +74,6 @@ _LINE_BREAK = 1
 _DOCUMENT = 38
 _DOCUMENT_TITLE = 9
 _CITING = 546
-_spaced_json = json.JSONEncoder(ensure_ascii=False).encode
 _sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
@@ -188,7 +188,7 @@ def _invocation(call: Call) -> str:
 
 
 def _argument(value: Any) -> str:
-    return value if isinstance(value, str) else _spaced_json(value)
+    return value if isinstance(value, str) else spaced_json(value)
 
 
 def _element(tag: str, content: str, name: str | None = None) -> str:

@@ -4,7 +4,6 @@ Tools and calls are billed in one of three ways: as Python on Gemini 2.5, in a n
 and as their bare words on Vertex AI and before 2.5.
 """
 
-import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -26,7 +25,7 @@ from tokenyard.chat.conversation import (
 from tokenyard.chat.counters.families import Families
 from tokenyard.chat.counters.images import GeminiCrops, GeminiFlat, GeminiGrid, ImageRule, add_image
 from tokenyard.chat.counters.python_stubs import PythonStubs, python_call
-from tokenyard.chat.counters.schemas import References, alternatives, field, types_of
+from tokenyard.chat.counters.schemas import References, alternatives, field, spaced_json, types_of
 from tokenyard.chat.tally import Count, Tally
 
 Billing = Literal["words", "python", "notation"]
@@ -74,7 +73,7 @@ def count_gemini(conversation: Conversation, family: str, count: Count, *, on_ve
         if output.is_openapi:
             parts.schema = sum(map(count, _words_of_schema(output.schema)))
         elif form.billing == "notation":
-            parts.schema = _SCHEMA_PROMPT + count(json.dumps(output.schema, ensure_ascii=False))
+            parts.schema = _SCHEMA_PROMPT + count(spaced_json(output.schema))
 
     names = conversation.names_of_calls()
     for index, message in enumerate(conversation.messages):
@@ -103,7 +102,7 @@ def _declarations(tools: list[Tool], billing: Billing) -> list[str]:
 def _texts(block: Block, billing: Billing, names: dict[str | None, str]) -> Iterator[str]:
     if isinstance(block, str):
         yield block
-    elif isinstance(block, Document | Thinking):
+    elif isinstance(block, (Document, Thinking)):
         yield block.text
     elif isinstance(block, Call):
         if billing == "words":
@@ -118,7 +117,7 @@ def _texts(block: Block, billing: Billing, names: dict[str | None, str]) -> Iter
         if billing == "words":
             yield from (name, *_words_of_value(response))
         elif billing == "python":
-            yield json.dumps({f"{name}_response": response}, ensure_ascii=False)
+            yield spaced_json({f"{name}_response": response})
         else:
             yield _bracketed(f"response:{name}", response)
 

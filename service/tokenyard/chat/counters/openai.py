@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import groupby
 
 import msgspec
 from msgspec import Struct
@@ -172,20 +170,24 @@ class _Counter:
         return tokens + (self._form.assistant_message if message.role == "assistant" else 0)
 
     def _add_calls_and_results(self) -> None:
-        is_parallel = False
-        for kind, run in groupby(self._calls_and_results(), key=lambda found: type(found[1])):
-            found = list(run)
-            if kind is Call:
-                is_parallel = len(found) > 1 and self._calls.parallel is not None
-                self._add_calls([(index, block) for index, block in found if isinstance(block, Call)], is_parallel)
-            elif kind is Result:
-                self._add_results([(index, block) for index, block in found if isinstance(block, Result)], is_parallel)
-
-    def _calls_and_results(self) -> Iterator[tuple[int, object]]:
-        """With a None wherever a message of another kind comes between them."""
+        """Calls that follow one another were made at once, and the results after them answer those."""
+        calls: list[tuple[int, Call]] = []
+        results: list[tuple[int, Result]] = []
         for index, message in enumerate(self._conversation.messages):
-            blocks: list[object] = [block for block in message.blocks if isinstance(block, Call | Result)]
-            yield from ((index, block) for block in blocks or [None])
+            made = [(index, block) for block in message.blocks if type(block) is Call]
+            answered = [(index, block) for block in message.blocks if type(block) is Result]
+            if not answered and (results or not made):
+                self._add_step(calls, results)
+                calls, results = [], []
+            calls += made
+            results += answered
+        self._add_step(calls, results)
+
+    def _add_step(self, calls: list[tuple[int, Call]], results: list[tuple[int, Result]]) -> None:
+        is_parallel = len(calls) > 1 and self._calls.parallel is not None
+        self._add_calls(calls, is_parallel)
+        if results:
+            self._add_results(results, is_parallel)
 
     def _add_calls(self, calls: list[tuple[int, Call]], is_parallel: bool) -> None:
         if is_parallel:

@@ -14,18 +14,13 @@
 Google does not document this. It is what the counts that its API reports have shown.
 '''
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokenyard.chat.conversation import Call, Json, Tool
-from tokenyard.chat.counters.schemas import References, alternatives, field, required_in, types_of
+from tokenyard.chat.counters.schemas import References, alternatives, as_scalar, field, required_in, types_of
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}
 _LONGEST_CLASS_NAME = 256
-
-
-class _Parameter(NamedTuple):
-    declaration: str
-    documentation: str
 
 
 class PythonStubs:
@@ -35,20 +30,26 @@ class PythonStubs:
 
     def declare(self, tool: Tool) -> str:
         self._references.root, self._classes = tool.parameters, []
-        parameters = self._parameters(tool.parameters, _capitalized(tool.name), frozenset())
-        signature = "".join(f"    {each.declaration},\n" for each in parameters)
-        docstring = _docstring(tool.description + tool.examples, "Args", parameters)
+        declarations, documentation = self._parameters(tool.parameters, tool.name, frozenset())
+        signature = "".join([f"    {each},\n" for each in declarations])
+        docstring = _docstring(tool.description + tool.examples, "Args", documentation)
         return f"{''.join(self._classes)}def {tool.name}(\n{signature}) -> dict:\n{docstring}"
 
-    def _parameters(self, schema: Json, owner: str, inside: frozenset[str]) -> list[_Parameter]:
-        required, parameters = required_in(schema), []
-        for name, given in field(schema, "properties", dict).items():
-            member, within = self._references.resolve(given, inside)
-            kind = self._type(member, (owner + _capitalized(name))[:_LONGEST_CLASS_NAME], within)
+    def _parameters(self, schema: Json, owner: str, inside: frozenset[str]) -> tuple[list[str], str]:
+        """Each one's declaration, and the docstring's lines about them."""
+        required, declarations, documentation = required_in(schema), [], []
+        for name, member in field(schema, "properties", dict).items():
+            if scalar := as_scalar(member):
+                kind, description = _TYPES[scalar[0]], scalar[1]
+            else:
+                member, within = self._references.resolve(member, inside)
+                kind = self._type(member, f"{owner}_{name}"[:_LONGEST_CLASS_NAME], within)
+                description = field(member, "description", str)
             if name not in required:
                 kind += f"{'' if kind.endswith('None') else ' | None'} = {member.get('default')!r}"
-            parameters.append(_Parameter(f"{name}: {kind}", f"{name}: {field(member, 'description', str)}"))
-        return parameters
+            declarations.append(f"{name}: {kind}")
+            documentation.append(f"    {name}: {description}\n")
+        return declarations, "".join(documentation)
 
     def _type(self, given: Any, name: str, inside: frozenset[str]) -> str:
         schema, inside = self._references.resolve(given, inside)
@@ -61,10 +62,12 @@ class PythonStubs:
     def _of_kind(self, kind: str, schema: Json, name: str, inside: frozenset[str]) -> str:
         if kind == "array":
             return f"list[{self._type(schema.get('items'), name, inside)}]"
-        if kind != "object" or not (attributes := self._parameters(schema, name, inside)):
+        if kind != "object" or not field(schema, "properties", dict):
             return _TYPES.get(kind, "Any")
-        docstring = _docstring(field(schema, "description", str), "Attributes", attributes)
-        members = "".join(f"  {each.declaration}\n" for each in attributes)
+        declarations, documentation = self._parameters(schema, name, inside)
+        docstring = _docstring(field(schema, "description", str), "Attributes", documentation)
+        members = "".join(f"  {each}\n" for each in declarations)
+        name = "".join(word.capitalize() for word in name.split("_"))
         self._classes.append(f"@dataclasses.dataclass(kw_only=True)\nclass {name}:\n{docstring}{members}\n\n")
         return name
 
@@ -74,10 +77,5 @@ def python_call(call: Call) -> str:
     return f"print(default_api.{call.name}({arguments}))"
 
 
-def _docstring(summary: str, heading: str, parameters: list[_Parameter]) -> str:
-    listed = "".join(f"    {each.documentation}\n" for each in parameters)
-    return f'  """{summary}\n\n  {heading}:\n{listed}  """\n'
-
-
-def _capitalized(name: str) -> str:
-    return "".join(word.capitalize() for word in name.split("_"))
+def _docstring(summary: str, heading: str, documentation: str) -> str:
+    return f'  """{summary}\n\n  {heading}:\n{documentation}  """\n'

@@ -7,7 +7,9 @@ import msgspec
 from tokenyard.chat.conversation import Json
 from tokenyard.errors import LimitError
 
-JSON_TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
+_SCALARS = ("string", "number", "integer", "boolean")
+_JSON_TYPES = (*_SCALARS, "null", "array", "object")
+_SCALAR_KEYWORDS = frozenset(("type", "description"))
 _MAX_EXPANDED_BYTES = 2 << 20
 
 
@@ -46,6 +48,20 @@ def field(schema: Json, key: str, kind: type) -> Any:
     return value if type(value) is kind else kind()
 
 
+def spaced_json(value: Any) -> str:
+    """With a space after each comma and colon, as Python writes it."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+
+
+def as_scalar(schema: Any) -> tuple[str, str] | None:
+    """The type and description of a schema that has nothing else. Most are such, and need no more than one line."""
+    if type(schema) is dict and _SCALAR_KEYWORDS.issuperset(schema):
+        kind, description = schema.get("type"), schema.get("description", "")
+        if kind in _SCALARS and type(description) is str:
+            return kind, description
+    return None
+
+
 def alternatives(schema: Json) -> list[Any]:
     for key in ("anyOf", "oneOf", "allOf", "any_of"):
         if key in schema:
@@ -59,7 +75,7 @@ def types_of(schema: Json) -> list[str]:
     if type(given) is str:
         return [given.lower()]
     if type(given) is list:
-        return list(dict.fromkeys(each for each in given if each in JSON_TYPES))
+        return list(dict.fromkeys(each for each in given if each in _JSON_TYPES))
     return ["object"] if "properties" in schema else []
 
 

@@ -18,7 +18,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tokenyard.chat.conversation import Json, Tool
-from tokenyard.chat.counters.schemas import References, alternatives, field, required_in, types_of
+from tokenyard.chat.counters.schemas import References, alternatives, as_scalar, field, required_in, types_of
 
 CONSTRAINTS = (
     *("default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -34,7 +34,7 @@ class TypeScript:
 
     def declare(self, tool: Tool) -> str:
         self._references.root = parameters = tool.parameters
-        comment = _comment(tool.description) + _comment(tool.examples)
+        comment = _comment(f"{tool.description}\n{tool.examples}" if tool.examples else tool.description)
         if not field(parameters, "properties", dict):
             return f"{comment}type {tool.name} = () => any;"
         return f"{comment}type {tool.name} = (_: {_heading(parameters)}{self._object(parameters, frozenset())}) => any;"
@@ -43,9 +43,14 @@ class TypeScript:
         required = required_in(schema)
         members, lines = [], []
         for name, given in field(schema, "properties", dict).items():
+            colon = ":" if name in required else "?:"
+            if scalar := as_scalar(given):
+                members.append(f"{name}{colon} {scalar[0]}")
+                lines.append(f"{_comment(scalar[1])}{members[-1]},\n")
+                continue
             member, within = self._references.resolve(given, inside)
             kind = self._type(member, within)
-            members.append(f"{name}{':' if name in required else '?:'}{'' if kind[:1] == chr(10) else ' '}{kind}")
+            members.append(name + colon + (kind if kind.startswith("\n") else f" {kind}"))
             remarks = "" if type(member.get("type")) is list else _remarks(member)
             lines.append(f"{_heading(member)}{members[-1]},{remarks}\n")
         if not members:
@@ -117,6 +122,8 @@ class EarlyTypeScript(TypeScript):
 
 
 def _heading(schema: Json) -> str:
+    if "title" not in schema and "description" not in schema:
+        return ""
     title, description = _comment(field(schema, "title", str)), _comment(field(schema, "description", str))
     return f"{title}//\n{description}" if title and description else title or description
 

@@ -46,10 +46,12 @@ class Node:
         raise _wrong_type(self.path_of(key), value, _KINDS[kind])
 
     def need(self, key: str, kind: type[Value]) -> Value:
-        value = self.get(key, kind)
+        value = self.value.get(key)
+        if type(value) is kind:
+            return value
         if value is None:
             raise MalformedError(self.path_of(key), f"is missing. Give {_KINDS[kind]}.")
-        return value
+        raise _wrong_type(self.path_of(key), value, _KINDS[kind])
 
     def choice(self, key: str, choices: Collection[str]) -> str:
         value = self.need(key, str)
