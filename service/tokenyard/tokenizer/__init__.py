@@ -1,6 +1,7 @@
 """Turns a `Spec` into a tokenizer: added tokens, normalize, split, model, wrap; and back."""
 
 from tokenyard.kernel.core.utf8 import utf8_size
+from tokenyard.tokenizer.building import Tables, build_tables
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation
 from tokenyard.tokenizer.tokenizer import DEFAULT_CACHE_MB, CacheStats, Tokenizer, count_claude
@@ -14,8 +15,10 @@ __all__ = [
     "OffsetUnit",
     "Sample",
     "SpecialTokens",
+    "Tables",
     "Tokenizer",
     "WordCounter",
+    "build_tables",
     "count_claude",
     "count_words",
     "utf8_size",

@@ -7,26 +7,17 @@ from typing import get_args
 from msgspec import Struct
 
 from tokenyard import spec
-from tokenyard.errors import ArtifactError, InvalidRequestError, SpecialTokenError
-from tokenyard.formats.spelling import BYTE_PIECES
-from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.errors import InvalidRequestError, SpecialTokenError
 from tokenyard.kernel.engine.cache import SegmentCache
 from tokenyard.kernel.engine.encoder import Encoder
 from tokenyard.kernel.engine.uncached import UncachedEncoder
-from tokenyard.kernel.models.base import TokenizerModel
 from tokenyard.kernel.models.bpe.bpe import Bpe
-from tokenyard.kernel.models.fewest_tokens import FewestTokens
 from tokenyard.kernel.models.unigram import Unigram
-from tokenyard.kernel.models.word_level import WordLevel
-from tokenyard.kernel.models.wordpiece import WordPiece
-from tokenyard.kernel.stages.text import Stages
-from tokenyard.tokenizer import claude, unicode
-from tokenyard.tokenizer.decoding import make_decoder
+from tokenyard.tokenizer import claude
+from tokenyard.tokenizer.building import Tables, build_tables
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation, Word, explain_word
-from tokenyard.tokenizer.plan import Pipeline, normalized
-from tokenyard.tokenizer.pre_tokenizers import needs_regex
-from tokenyard.tokenizer.tokens import Tokens
+from tokenyard.tokenizer.plan import normalized
 
 DEFAULT_CACHE_MB = 16
 MAX_ALPHA = 1000
@@ -47,43 +38,26 @@ class Tokenizer:
     If `has_ids` is false it only counts, and whatever would give or take ids or tokens raises `InvalidRequestError`.
     """
 
-    def __init__(self, tokenizer: spec.Spec, *, cache_mb: float = DEFAULT_CACHE_MB) -> None:
-        self._tokens = Tokens(tokenizer)
-        self.has_ids = not isinstance(tokenizer.model, spec.ClaudePieces)
-        if tokenizer.added_tokens and not self.has_ids:
-            raise ArtifactError("A Claude vocabulary has no ids, so it takes no special tokens. Leave out --special.")
-        self.algorithm = tokenizer.algorithm
-        self.vocab_size = self._tokens.size
-        self.unknown_id = tokenizer.model.unknown_id
-        self.special_tokens = {token.content: token.id for token in tokenizer.added_tokens if token.special}
-        self.wrapping = tokenizer.wrapping
-        self.compiled = not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers)))
-        for id in self.wrapping.before + self.wrapping.after:
-            if self.token(id) is None:
-                raise ArtifactError(f"The post-processor adds id {id}, which is no token. Use the publisher's file.")
-
-        pipeline = Pipeline(tokenizer)
-        if isinstance(tokenizer.model, spec.ClaudePieces):
-            plan, bare_plan = claude.plans(tokenizer.model, self._tokens.vocabulary)
-        else:
-            plan, bare_plan = pipeline.plan(tokenizer, self._tokens.vocabulary), None
-        self._normalizing = Stages(pipeline.normalizing)
-        self._model = _build_model(tokenizer.model, self._tokens.vocabulary, plan.model_sees_segments)
-        self._cache = SegmentCache(max(int(cache_mb * 2**20), 0))
+    def __init__(self, tokenizer: spec.Spec | Tables, *, cache_mb: float = DEFAULT_CACHE_MB) -> None:
+        tables = tokenizer if isinstance(tokenizer, Tables) else build_tables(tokenizer)
+        self.has_ids = tables.bare_plan is None
+        self.algorithm = tables.algorithm
+        self.vocab_size = tables.tokens.size
+        self.unknown_id = tables.unknown_id
+        self.special_tokens = dict(tables.special_tokens)
+        self.wrapping = tables.wrapping
+        self.compiled = tables.compiled
+        self._tokens, self._model, self._decoder = tables.tokens, tables.model, tables.decoder
+        self._normalizing = tables.normalizing
         self._control_ids = set(self.special_tokens.values()) - {self.unknown_id}
-        is_control = bytearray(self.vocab_size)
-        for id in self._control_ids:
-            is_control[id] = True
-        uncached = UncachedEncoder(
-            plan.segment_stages, self._model, bytes(is_control), self.wrapping, unicode.members("white")
-        )
+        self._frame_tokens = 0 if self.has_ids else claude.FRAME_TOKENS
+
+        self._cache = SegmentCache(max(int(cache_mb * 2**20), 0))
+        plan = tables.plan
+        uncached = UncachedEncoder(plan.segment_stages, self._model, tables.is_control, self.wrapping, tables.white)
         self._encoder = Encoder(plan, self._cache, uncached, self.wrapping)
-        self._frame_tokens = 0
-        if bare_plan is None:
-            self._decoder = make_decoder(tokenizer, self._tokens, pipeline.added_spellings)
-        else:
-            self._frame_tokens = claude.FRAME_TOKENS
-            self._bare_encoder = Encoder(bare_plan, self._cache, uncached, self.wrapping)
+        if tables.bare_plan:
+            self._bare_encoder = Encoder(tables.bare_plan, self._cache, uncached, self.wrapping)
             self._bare_encoder.share_cache(self._encoder)
 
     def require_ids(self) -> None:
@@ -195,17 +169,3 @@ def count_claude(tokenizer: Tokenizer, text: str, *, frame_opens_word: bool) -> 
         raise InvalidRequestError("This is not one of Claude's vocabularies. Use claude-3 or claude-4.7.")
     encoder = tokenizer._encoder if frame_opens_word else tokenizer._bare_encoder
     return encoder.count(text, False, False) - claude.FRAME_TOKENS
-
-
-def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, model_sees_segments: bool) -> TokenizerModel:
-    if isinstance(model, spec.WordLevel):
-        return WordLevel(vocabulary, model.unknown_id)
-    if isinstance(model, spec.WordPiece):
-        return WordPiece(model)
-    if isinstance(model, spec.ClaudePieces):
-        return FewestTokens(model.tokens)
-    listed = enumerate(model.tokens) if model.byte_fallback else ()
-    byte_ids = {BYTE_PIECES[token]: id for id, token in listed if token in BYTE_PIECES}
-    if isinstance(model, spec.Unigram):
-        return Unigram(model, byte_ids, carries_total=model_sees_segments or model.float32)
-    return Bpe(model, vocabulary, byte_ids)

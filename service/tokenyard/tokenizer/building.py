@@ -1,0 +1,88 @@
+"""Builds, from a `Spec`, all that a tokenizer never changes."""
+
+from dataclasses import dataclass
+
+from tokenyard import spec
+from tokenyard.errors import ArtifactError
+from tokenyard.formats.spelling import BYTE_PIECES
+from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.kernel.models.base import TokenizerModel
+from tokenyard.kernel.models.bpe.bpe import Bpe
+from tokenyard.kernel.models.fewest_tokens import FewestTokens
+from tokenyard.kernel.models.unigram import Unigram
+from tokenyard.kernel.models.word_level import WordLevel
+from tokenyard.kernel.models.wordpiece import WordPiece
+from tokenyard.kernel.stages.text import Stages
+from tokenyard.tokenizer import claude, unicode
+from tokenyard.tokenizer.decoding import Decoder, make_decoder
+from tokenyard.tokenizer.plan import Pipeline, Plan
+from tokenyard.tokenizer.pre_tokenizers import needs_regex
+from tokenyard.tokenizer.tokens import Tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    """What is slow to build. Any number of tokenizers can share it."""
+
+    algorithm: spec.Algorithm
+    tokens: Tokens
+    unknown_id: int | None
+    special_tokens: dict[str, int]
+    is_control: bytes  # By id: whether it is a special token other than the unknown one.
+    wrapping: spec.Wrapping
+    compiled: bool  # No pattern needs the `regex` module.
+    white: CharTable
+    normalizing: Stages
+    plan: Plan
+    bare_plan: Plan | None  # Only Claude's have one, for a frame that does not end in a word's start.
+    model: TokenizerModel
+    decoder: Decoder
+
+
+def build_tables(tokenizer: spec.Spec) -> Tables:
+    tokens, model = Tokens(tokenizer), tokenizer.model
+    if tokenizer.added_tokens and isinstance(model, spec.ClaudePieces):
+        raise ArtifactError("A Claude vocabulary has no ids, so it takes no special tokens. Leave out --special.")
+    for id in tokenizer.wrapping.before + tokenizer.wrapping.after:
+        if tokens.spelling(id) is None:
+            raise ArtifactError(f"The post-processor adds id {id}, which is no token. Use the publisher's file.")
+
+    special_tokens = {token.content: token.id for token in tokenizer.added_tokens if token.special}
+    is_control = bytearray(tokens.size)
+    for id in special_tokens.values():
+        is_control[id] = id != model.unknown_id
+    pipeline = Pipeline(tokenizer)
+    if isinstance(model, spec.ClaudePieces):
+        plan, bare_plan = claude.plans(model, tokens.vocabulary)
+    else:
+        plan, bare_plan = pipeline.plan(tokenizer, tokens.vocabulary), None
+    return Tables(
+        algorithm=tokenizer.algorithm,
+        tokens=tokens,
+        unknown_id=model.unknown_id,
+        special_tokens=special_tokens,
+        is_control=bytes(is_control),
+        wrapping=tokenizer.wrapping,
+        compiled=not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers))),
+        white=unicode.members("white"),
+        normalizing=Stages(pipeline.normalizing),
+        plan=plan,
+        bare_plan=bare_plan,
+        model=_build_model(model, tokens.vocabulary, plan.model_sees_segments),
+        decoder=make_decoder(tokenizer, tokens, pipeline.added_spellings),
+    )
+
+
+def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, model_sees_segments: bool) -> TokenizerModel:
+    if isinstance(model, spec.WordLevel):
+        return WordLevel(vocabulary, model.unknown_id)
+    if isinstance(model, spec.WordPiece):
+        return WordPiece(model)
+    if isinstance(model, spec.ClaudePieces):
+        return FewestTokens(model.tokens)
+    listed = enumerate(model.tokens) if model.byte_fallback else ()
+    byte_ids = {BYTE_PIECES[token]: id for id, token in listed if token in BYTE_PIECES}
+    if isinstance(model, spec.Unigram):
+        return Unigram(model, byte_ids, carries_total=model_sees_segments or model.float32)
+    return Bpe(model, vocabulary, byte_ids)
