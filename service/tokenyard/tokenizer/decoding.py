@@ -47,6 +47,8 @@ class Decoder(ABC):
 
 
 def make_decoder(tokenizer: spec.Spec, tokens: Tokens, added_spellings: Mapping[int, str]) -> Decoder:
+    if isinstance(tokenizer.model, spec.ClaudePieces):
+        return _Bytes(tokens, tokens.stored(), ())  # Some of its tokens are no text.
     special = {token.id for token in tokenizer.added_tokens if token.special}
     match tokenizer.decoders:
         case (spec.SentencePieceDecoder() as options,):
