@@ -118,7 +118,7 @@ def test_a_named_tool_choice_costs_more_than_a_named_function(counted):
     tools = {"tools": [{"type": "function", "function": function}], "tool_choice": {"function": named}}
     new = counted({"messages": question, **tools}, "gpt-3.5-turbo")
     name = len(oracle("cl100k_base").encode("get_rain"))
-    assert (old["count"] - auto, new["count"] - old["count"]) == (name + 4, name + 1)
+    assert (old["count"] - auto, new["count"] - old["count"]) == (name + 4, 3)
 
 
 @pytest.mark.parametrize(

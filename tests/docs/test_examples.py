@@ -22,7 +22,7 @@ from tokenyard.store.download import Downloader
 from tokenyard.store.pull import pull
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/api.md", "docs/chunking.md", "docs/cost.md"]
+PAGES = ["README.md", "docs/api.md", "docs/chunking.md", "docs/cost.md", "docs/models.md"]
 TEST_NAMES = {"bert-base-uncased": "bert", "t5-small": "t5"}
 # Playwright brings a Node.js that is new enough to run TypeScript.
 NODE = Path(playwright.__file__).parent / "driver" / "node"

@@ -68,6 +68,8 @@ def _count_as_maker(conversation: Conversation, choice: Choice, maker: str) -> T
         tally = count_gemini(conversation.with_system_apart(), family, count, on_vertex=host == "vertex")
     else:
         tally = count_openai(conversation, family, count, snapshot=choice.model.snapshot)
+    if any(tool.examples for tool in conversation.tools):
+        tally.doubt("A tool's grammar, examples or output are counted as plain JSON.", is_measured=False)
     if conversation.api not in _OWN_APIS[maker]:
         tally.doubt(f"The request is counted as if it were rewritten for {_OWN_APIS[maker][0]}.")
     if host not in _RECORDED_HOSTS[maker]:

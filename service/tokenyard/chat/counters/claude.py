@@ -17,8 +17,8 @@ class Format(Struct, frozen=True, kw_only=True):
     rule: str
     tools: tuple[int, int]
     """The prompt about using tools: when the model may choose, and when it must call one."""
-    serial_calls: int | None = None
-    """What forbidding parallel calls changes in that prompt."""
+    serial_tools: tuple[int | None, int | None] = (None, None)
+    """The same with parallel calls forbidden, where that is known."""
     frame: int = 7
     """Around one message from the user."""
     frame_opens_word: bool = True
@@ -34,12 +34,14 @@ class Format(Struct, frozen=True, kw_only=True):
 
 
 _CLAUDE_3 = Format(rule="claude-3", tools=(313, 315))
-_CLAUDE_4_5 = replace(_CLAUDE_3, tools=(496, 588), serial_calls=-208)
-_CLAUDE_4_6 = replace(_CLAUDE_3, tools=(497, 589), system=1, keeps_thinking=True)
+_CLAUDE_4 = replace(_CLAUDE_3, serial_tools=(None, 273))
+_CLAUDE_4_5 = replace(_CLAUDE_3, tools=(496, 588), serial_tools=(288, 590))
+_CLAUDE_4_6 = replace(_CLAUDE_3, tools=(497, 589), serial_tools=(289, 591), system=1, keeps_thinking=True)
 _CLAUDE_4_7 = replace(
     _CLAUDE_4_6,
     rule="claude-4.7",
     tools=(675, 804),
+    serial_tools=(None, None),
     frame=11,
     change_of_speaker=5,
     schema=119,
@@ -51,12 +53,12 @@ FORMATS = Families(
         "claude-3-haiku": replace(_CLAUDE_3, tools=(264, 340)),
         "claude-3-sonnet": replace(_CLAUDE_3, tools=(159, 235)),
         "claude-3-opus": replace(_CLAUDE_3, tools=(530, 281)),
-        "claude-3-5-haiku": replace(_CLAUDE_3, tools=(264, 355)),
+        "claude-3-5-haiku": replace(_CLAUDE_3, tools=(264, 355), serial_tools=(266, None)),
         "claude-3-5-sonnet": replace(_CLAUDE_3, tools=(294, 261)),
         "claude-3-7-sonnet": replace(_CLAUDE_3, budgeted_thinking=28),
-        "claude-sonnet-4": _CLAUDE_3,
-        "claude-opus-4": _CLAUDE_3,
-        "claude-opus-4-1": _CLAUDE_3,
+        "claude-sonnet-4": _CLAUDE_4,
+        "claude-opus-4": _CLAUDE_4,
+        "claude-opus-4-1": _CLAUDE_4,
         "claude-haiku-4-5": _CLAUDE_4_5,
         "claude-sonnet-4-5": _CLAUDE_4_5,
         "claude-opus-4-5": replace(_CLAUDE_4_5, keeps_thinking=True),
@@ -74,7 +76,7 @@ _LINE_BREAK = 1
 _DOCUMENT = 38
 _DOCUMENT_TITLE = 9
 _CITING = 546
-_sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def count_claude(conversation: Conversation, family: str, count: Count) -> Tally:
@@ -92,21 +94,28 @@ def _add_preamble(conversation: Conversation, form: Format, count: Count, tally:
     if system := "\n".join(conversation.system):
         is_joined = conversation.tools or conversation.output_schema
         parts.system = count(system) + (_LINE_BREAK if is_joined else form.system)
+        if system[0].isspace():
+            tally.doubt("Anthropic does not publish what becomes of white space before a system prompt.")
     if conversation.tools:
         tally.tool_texts = list(map(_definition, conversation.tools))
-        parts.tools = count("\n".join(tally.tool_texts)) + form.tools[conversation.tool_choice == "required"] + 1
+        parts.tools = count("\n".join(tally.tool_texts)) + _LINE_BREAK + _prompt_about_tools(conversation, form, tally)
         if conversation.chosen_tool:
             parts.tools += count(f'"{conversation.chosen_tool}">')
-        if not conversation.allows_parallel_calls:
-            parts.tools += form.serial_calls or 0
-            if form.serial_calls is None:
-                tally.doubt("What `disable_parallel_tool_use` changes is not known for this model.", is_measured=False)
     if conversation.output_schema:
-        parts.schema = form.schema + count(json.dumps(conversation.output_schema.schema, indent=2, ensure_ascii=False))
+        parts.schema = form.schema + count(json.dumps(conversation.output_schema.schema, indent=2))
     thinking = {"off": 0, "budgeted": form.budgeted_thinking, "adaptive": form.adaptive_thinking}
     parts.framing = form.frame + form.task_budget * conversation.has_task_budget
     if conversation.tool_choice != "required":  # A model that must call a tool does not think first.
         parts.framing += thinking[conversation.thinking]
+
+
+def _prompt_about_tools(conversation: Conversation, form: Format, tally: Tally) -> int:
+    must_call = conversation.tool_choice == "required"
+    if conversation.allows_parallel_calls:
+        return form.tools[must_call]
+    if (serial := form.serial_tools[must_call]) is None:
+        tally.doubt("What `disable_parallel_tool_use` changes is not known for this model.", is_measured=False)
+    return serial or form.tools[must_call]
 
 
 def _add_messages(conversation: Conversation, form: Format, count: Count, tally: Tally) -> None:

@@ -94,13 +94,13 @@ FORMATS = Families(
 )
 
 _SINCE_TOOLS = ("1106", "0125")
-_UNLIKE_THEIR_VERSION = ("o1-mini", "o1-preview")
+_UNLIKE_THEIR_VERSION = re.compile(r"o1-(mini|preview)|search|audio|realtime")
 
 _MESSAGE = 3  # The marks before its role, before its content, and at its end.
 _SYSTEM_MESSAGE = _MESSAGE + 1
 _CONSTRAINT = 2  # Before the name of the schema that an answer must follow.
 _FUNCTION_CALL = 7  # Around a `function_call`, which came before `tool_calls`.
-_CHOSEN_TOOL = 4
+_CHOSEN_TOOL, _CHOSEN_FUNCTION = 7, 4
 _DOCUMENT = 8
 # The answer's grammar enforces these, so the model is not shown them.
 _UNSHOWN = frozenset(("$schema", "required", "additionalProperties", "multipleOf", *CONSTRAINTS))
@@ -117,7 +117,7 @@ def count_openai(conversation: Conversation, family: str, count: Count, *, snaps
         tally.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
     if snapshot in _SINCE_TOOLS:
         form = replace(form, typescript=TypeScript)
-    if family in _UNLIKE_THEIR_VERSION or "search" in family or snapshot in ("0301", "0314"):
+    if _UNLIKE_THEIR_VERSION.search(family) or snapshot in ("0301", "0314"):
         tally.doubt(f"OpenAI frames {family} in a way of its own, which is not known.", is_measured=False)
     counter = _Counter(conversation, family, form, count, tally)
     counter.add_messages()
@@ -202,7 +202,7 @@ class _Counter:
             if call.id is None:
                 tokens = _FUNCTION_CALL + self._author(call.name) + self._count(call.arguments_text)
             else:
-                tokens = self._calls.call + self._calls.stored_call * call.is_stored
+                tokens = self._calls.call + self._calls.stored_call * (call.is_stored and len(calls) == 1)
                 tokens += self._author(f"assistant to=functions.{call.name}") + self._count(self._arguments(call))
             self._parts.messages[index] += tokens
 
@@ -250,15 +250,11 @@ class _Counter:
             return form.chat_tools - (self._system_ending is not None)
         if form.tools_are_own_message:
             return form.responses_tools + form.responses_serial_calls * (not conversation.allows_parallel_calls)
-        is_barred = conversation.tool_choice == "none"
-        if not self._is_chat:
-            is_forced = conversation.tool_choice == "required"
-            return form.responses_tools + is_barred + form.responses_forced_call * is_forced
-        if not (name := conversation.chosen_tool):
-            return form.chat_tools + is_barred
-        # The answer is begun with the tool's name, and then held to that tool's schema.
-        constraint = 0 if conversation.uses_functions else 1 + self._count(name)
-        return form.chat_tools + _CHOSEN_TOOL + self._count(name) + constraint
+        tokens = (form.chat_tools if self._is_chat else form.responses_tools) + (conversation.tool_choice == "none")
+        if name := conversation.chosen_tool:  # The answer is begun with the tool's name.
+            return tokens + self._count(name) + (_CHOSEN_FUNCTION if conversation.uses_functions else _CHOSEN_TOOL)
+        is_forced = conversation.tool_choice == "required" and not self._is_chat
+        return tokens + form.responses_forced_call * is_forced
 
     def _schema_use(self, schema: OutputSchema) -> int:
         conversation = self._conversation
