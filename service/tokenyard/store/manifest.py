@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -100,8 +101,19 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_stored(path: Path) -> bytes:
-    try:
+    with _reading_stored(path):
         return path.read_bytes()
+
+
+def sha256_of_stored(path: Path) -> str:
+    with _reading_stored(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _reading_stored(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
         raise damaged(path, "it is missing") from None
     except OSError as error:

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property
 
-from tokenyard.errors import ArtifactError, ConfigError, UnknownTokenizerError
-from tokenyard.formats import ChatTemplate, Sidecars, read_spec
+from tokenyard.errors import ConfigError, UnknownTokenizerError
+from tokenyard.formats import ChatTemplate, Sidecars
 from tokenyard.store.config import blaming
+from tokenyard.store.contents import Contents, load_contents
 from tokenyard.store.names import CONFIG_FILE
 from tokenyard.store.store import Store
 from tokenyard.store.version import Version, find_version
@@ -30,7 +31,7 @@ class Usage:
 
 
 class Loaded:
-    """A version and its tokenizer, which is built on first use so that a command pays only for those it needs."""
+    """A version and its tokenizer, which is loaded on first use so that a command pays only for those it needs."""
 
     def __init__(self, version: Version, cache_mb: float) -> None:
         self.version = version
@@ -42,29 +43,24 @@ class Loaded:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return self._built[0]
+        return Tokenizer(self._contents.tables, cache_mb=self._cache_mb)
 
     @property
     def has_ids(self) -> bool:
-        """As the tokenizer's, which is built only if its algorithm leaves a doubt."""
+        """As the tokenizer's, which is loaded only if its algorithm leaves a doubt."""
         return self.manifest.algorithm != "unigram" or self.tokenizer.has_ids
 
-    @cached_property
+    @property
     def sidecars(self) -> Sidecars:
-        return self._built[1]
+        return self._contents.sidecars
 
     @cached_property
     def chat_template(self) -> ChatTemplate | None:
-        return self.sidecars.chat_template
+        return self._contents.chat_template
 
     @cached_property
-    def _built(self) -> tuple[Tokenizer, Sidecars]:
-        source = self.version.read_source()
-        try:
-            _ = source.sidecars.chat_template  # A damaged sidecar should fail the load, not a request.
-            return Tokenizer(read_spec(source), cache_mb=self._cache_mb), source.sidecars
-        except ArtifactError as error:
-            raise type(error)(f"{self.version.path}: {error}") from None
+    def _contents(self) -> Contents:
+        return load_contents(self.version)
 
 
 class Registry:

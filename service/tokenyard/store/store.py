@@ -11,6 +11,7 @@ from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
 from tokenyard.formats import Source, differences, read_spec
 from tokenyard.spec import Spec
 from tokenyard.store.config import Config, read_config
+from tokenyard.store.contents import Contents, load_contents, shared_contents
 from tokenyard.store.manifest import describe
 from tokenyard.store.names import CONFIG_FILE, MANIFEST_FILE, NAME, check_name, is_file_name, quoted
 from tokenyard.store.version import Version, find_version
@@ -36,8 +37,8 @@ class Store:
         return f"Store({str(self.path)!r})"
 
     def load(self, ref: str, *, cache_mb: float = DEFAULT_CACHE_MB) -> Tokenizer:
-        """Builds the tokenizer that `name`, `name@3`, `name@sha256:<hex>` or an alias stands for."""
-        return Tokenizer(read_spec(self.resolve(ref).read_source()), cache_mb=cache_mb)
+        """The tokenizer that `name`, `name@3`, `name@sha256:<hex>` or an alias stands for."""
+        return Tokenizer(load_contents(self.resolve(ref)).tables, cache_mb=cache_mb)
 
     def resolve(self, ref: str) -> Version:
         return find_version(ref, self.versions(), self.config().aliases)
@@ -84,17 +85,16 @@ class Store:
                 raise ArtifactError(f"A file named {quoted(file_name)} cannot be stored. Rename it.")
         spec, same_ids_as = read_spec(source), None
         # A class that changes nothing is not recorded, so that the digest stays that of the files alone.
-        if source.tokenizer_class and _has_same_ids(source.without_class(), spec):
-            source, same_ids_as = source.without_class(), source.tokenizer_class
-        tokenizer = Tokenizer(spec, cache_mb=0)
-        if warn and not tokenizer.compiled:
+        if source.tokenizer_class and (plain_spec := _spec_if_same_ids(source.without_class(), spec)):
+            source, spec, same_ids_as = source.without_class(), plain_spec, source.tokenizer_class
+        contents = Contents(spec, source.sidecars)
+        if warn and not contents.tables.compiled:
             warn(_NOT_COMPILED)
-        _ = source.sidecars.chat_template
         manifest = describe(
             source,
             origin=origin,
-            algorithm=tokenizer.algorithm,
-            vocab_size=tokenizer.vocab_size,
+            algorithm=contents.tables.algorithm,
+            vocab_size=contents.tables.tokens.size,
             same_ids_as=same_ids_as,
         )
 
@@ -106,6 +106,7 @@ class Store:
             number = latest.number + 1 if latest else 1
             version = Version(name, number, self.path / name / str(number))
             publish(self.path, version.path, {**source.files, MANIFEST_FILE: manifest.to_json()})
+        shared_contents(manifest, lambda: contents)  # So that the first load builds nothing.
         return version, True
 
     def _check_free(self, name: str) -> None:
@@ -117,8 +118,9 @@ class Store:
                 raise InvalidRequestError(f"{name} differs only in case from {version.name}. Choose another name.")
 
 
-def _has_same_ids(source: Source, spec: Spec) -> bool:
+def _spec_if_same_ids(source: Source, other: Spec) -> Spec | None:
     try:
-        return not differences(read_spec(source), spec)
+        spec = read_spec(source)
+        return None if differences(spec, other) else spec
     except ArtifactError:
-        return False
+        return None

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from tokenyard.errors import InvalidRequestError, UnknownTokenizerError
 from tokenyard.formats import Source
-from tokenyard.store.manifest import Manifest, damaged, read_manifest, read_stored, sha256
+from tokenyard.store.manifest import Manifest, damaged, read_manifest, read_stored, sha256, sha256_of_stored
 from tokenyard.store.names import MANIFEST_FILE, not_found, quoted
 
 _SELECTOR = re.compile(r"(?P<number>[0-9]{1,9})|sha256:(?P<digest>[0-9a-fA-F]{12,64})")
@@ -34,16 +34,23 @@ class Version:
     def holds(self, digest: str) -> bool:
         if self.manifest.digest != digest:
             return False
-        self.read_source()  # It would be untrue of a damaged copy.
+        self.check_files()  # It would be untrue of a damaged copy.
         return True
+
+    def check_files(self) -> None:
+        for name in self.manifest.files:
+            self._check(name, sha256_of_stored(self.path / name))
 
     def read_source(self) -> Source:
         """The version's files, each checked against its SHA-256, and its options."""
         files = {name: read_stored(self.path / name) for name in self.manifest.files}
         for name, content in files.items():
-            if sha256(content) != self.manifest.files[name]:
-                raise damaged(self.path / name, "its SHA-256 is not the one in its manifest")
+            self._check(name, sha256(content))
         return Source(files, **asdict(self.manifest.options))
+
+    def _check(self, name: str, file_hash: str) -> None:
+        if file_hash != self.manifest.files[name]:
+            raise damaged(self.path / name, "its SHA-256 is not the one in its manifest")
 
 
 def find_version(ref: str, versions: Sequence[Version], aliases: Mapping[str, str]) -> Version:

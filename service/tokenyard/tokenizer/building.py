@@ -6,6 +6,7 @@ from tokenyard import spec
 from tokenyard.errors import ArtifactError
 from tokenyard.formats.spelling import BYTE_PIECES
 from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.core.saving import Block
 from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.models.base import TokenizerModel
 from tokenyard.kernel.models.bpe.bpe import Bpe
@@ -29,7 +30,7 @@ class Tables:
     tokens: Tokens
     unknown_id: int | None
     special_tokens: dict[str, int]
-    is_control: bytes  # By id: whether it is a special token other than the unknown one.
+    is_control: Block  # By id: whether it is a special token other than the unknown one.
     wrapping: spec.Wrapping
     compiled: bool  # No pattern needs the `regex` module.
     white: CharTable
@@ -62,7 +63,7 @@ def build_tables(tokenizer: spec.Spec) -> Tables:
         tokens=tokens,
         unknown_id=model.unknown_id,
         special_tokens=special_tokens,
-        is_control=bytes(is_control),
+        is_control=Block(bytes(is_control)),
         wrapping=tokenizer.wrapping,
         compiled=not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers))),
         white=unicode.members("white"),

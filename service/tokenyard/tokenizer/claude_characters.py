@@ -11,7 +11,7 @@ import regex
 
 from tokenyard import spec
 from tokenyard.kernel.core.chars import CharTable
-from tokenyard.kernel.stages.normalize import CharMap, Replace
+from tokenyard.kernel.stages.normalize import Replace, char_map
 from tokenyard.kernel.stages.on_demand import OnDemand
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.kernel.stages.word_marks import Trait
@@ -51,9 +51,9 @@ def normalizer(folds_quotes: bool) -> Stage:
     return OnDemand(
         [
             _nfc(),
-            (CharMap((ord(old), ord(old), new) for old, new in replaced.items()), replaced),
+            (char_map((ord(old), ord(old), new) for old, new in replaced.items()), replaced),
             (Replace(matcher_for(spec.Pattern(string="\u0e4d\u0e32")), "\u0e33"), "\u0e4d"),
-            (CharMap([(*_PRIVATE_USE, "")]), _characters(_PRIVATE_USE)),
+            (char_map([(*_PRIVATE_USE, "")]), _characters(_PRIVATE_USE)),
         ]
     )
 

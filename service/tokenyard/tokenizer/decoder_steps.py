@@ -1,6 +1,6 @@
 """The decoders of `tokenizer.json`, each from a list of tokens to a list of texts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, reduce
 from itertools import groupby
 from typing import assert_never
@@ -18,9 +18,17 @@ BYTE_TOKENS = {piece.decode(): byte for piece, byte in BYTE_PIECES.items()}
 BYTE_TOKENS |= {piece.lower(): byte for piece, byte in BYTE_TOKENS.items()}
 
 
-def chained(decoders: Iterable[spec.Decoder]) -> Step:
-    steps = [_step(decoder) for decoder in decoders]
-    return lambda tokens: reduce(lambda texts, step: step(texts), steps, tokens)
+class Chain:
+    """Decoders, one after another."""
+
+    def __init__(self, decoders: tuple[spec.Decoder, ...]) -> None:
+        self._decoders, self._steps = decoders, [_step(decoder) for decoder in decoders]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Chain, (self._decoders,)  # Lambdas cannot be pickled.
+
+    def __call__(self, tokens: list[str]) -> list[str]:
+        return reduce(lambda texts, step: step(texts), self._steps, tokens)
 
 
 def _step(decoder: spec.Decoder) -> Step:

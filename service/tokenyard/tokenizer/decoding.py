@@ -14,9 +14,10 @@ from typing import cast
 from tokenyard import spec
 from tokenyard.formats.spelling import BYTE_PIECES
 from tokenyard.kernel.core.ids import Ids
+from tokenyard.kernel.core.saving import Block
 from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.engine.decoder import ByteDecoder, IdRole
-from tokenyard.tokenizer.decoder_steps import BYTE_TOKENS, byte_level_bytes, chained
+from tokenyard.tokenizer.decoder_steps import BYTE_TOKENS, Chain, byte_level_bytes
 from tokenyard.tokenizer.encoding import Encoding
 from tokenyard.tokenizer.tokens import Tokens
 
@@ -30,7 +31,7 @@ class Decoder(ABC):
         for ids, role in ((tokens.added, IdRole.ORDINARY), (skippable, IdRole.SPECIAL)):
             for id in ids:
                 roles[id] = role
-        self._tokens, self._byte_decoder = tokens, ByteDecoder(Vocabulary(surfaces), bytes(roles))
+        self._tokens, self._byte_decoder = tokens, ByteDecoder(Vocabulary(surfaces), Block(bytes(roles)))
 
     def select(self, ids: Sequence[int] | Encoding, skip_special: bool) -> Ids:
         if isinstance(ids, Encoding):
@@ -60,7 +61,7 @@ def make_decoder(tokenizer: spec.Spec, tokens: Tokens, added_spellings: Mapping[
                 surfaces[id] = spelling.encode() if is_tiktoken else byte_level_bytes(spelling)
             return _Bytes(tokens, surfaces, _skippable(special, tokens, added_spellings))
     decoders = cast("tuple[spec.Decoder, ...] | None", tokenizer.decoders)
-    return _Chain(tokens, decoders, added_spellings, _skippable(special, tokens, added_spellings))
+    return _Chained(tokens, decoders, added_spellings, _skippable(special, tokens, added_spellings))
 
 
 def _skippable(special: set[int], tokens: Tokens, added_spellings: Mapping[int, str]) -> list[int]:
@@ -107,7 +108,7 @@ class _SentencePiece(Decoder):
             return _STRAY_BYTE.sub("\ufffd", data.decode(errors="surrogateescape"))
 
 
-class _Chain(Decoder):
+class _Chained(Decoder):
     """Any chain of decoders: steps on each token, then maybe one that joins them, then steps on the whole text."""
 
     def __init__(
@@ -128,9 +129,9 @@ class _Chain(Decoder):
         )
         rest = rest[self._byte_fallback :]
         self._is_separable = not rest or isinstance(rest[0], spec.Fuse) or self._byte_level
-        self._on_each = _spaced if decoders is None else chained(each)
-        self._on_whole = chained(rest[1:])
-        self._on_all = _spaced if decoders is None else chained(steps)
+        self._on_each = _spaced if decoders is None else Chain(each)
+        self._on_whole = Chain(rest[1:])
+        self._on_all = _spaced if decoders is None else Chain(steps)
         self._tokens = tokens
         super().__init__(tokens, self._surfaces(["", *map(self._spelling, range(tokens.size)), ""])[1:-1], skippable)
 

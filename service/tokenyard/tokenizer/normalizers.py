@@ -7,7 +7,7 @@ from typing import Literal, assert_never
 
 from tokenyard import spec
 from tokenyard.kernel.stages import charsmap, normalize
-from tokenyard.kernel.stages.normal_forms import NormalForm
+from tokenyard.kernel.stages.normal_forms import NormalForm, normal_form
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.regexes import matcher_for
@@ -22,9 +22,9 @@ def normalizer_stages(step: spec.Normalizer | spec.SentencePieceNormalizer, orig
         case spec.NFC() | spec.NFD() | spec.NFKC() | spec.NFKD():
             return [_normal_form(type(step).__name__)]
         case spec.Lowercase():
-            return [normalize.CharMap(_lowercase())]
+            return [normalize.char_map(_lowercase())]
         case spec.StripAccents():
-            return [normalize.CharMap(_becoming("", unicode.ranges("accent")))]
+            return [normalize.char_map(_becoming("", unicode.ranges("accent")))]
         case spec.Strip():
             return [normalize.Strip(unicode.members("white"), step.strip_left, step.strip_right)]
         case spec.Replace():
@@ -61,9 +61,9 @@ def _bert(options: spec.BertNormalizer) -> tuple[Stage, ...]:
         before += _becoming(None, unicode.BERT_IDEOGRAPHS)
     after = _lowercase() if options.lowercase else []
     if not strips_accents:
-        return (normalize.CharMap(before + after),)
+        return (normalize.char_map(before + after),)
     after += _becoming("", unicode.ranges("bert_accent"))
-    return normalize.CharMap(before), _normal_form("NFD"), normalize.CharMap(after)
+    return normalize.char_map(before), _normal_form("NFD"), normalize.char_map(after)
 
 
 @cache
@@ -81,7 +81,7 @@ def normal_form_of(form: Form, known: Iterable[str], marks: Iterable[str]) -> No
     if form.endswith("C"):
         compositions = {_halves(whole): whole for whole in decompositions if unicodedata.is_normalized(form, whole)}
     changed = decompositions.keys() - compositions.values()
-    return NormalForm(decompositions, orders, compositions, [*changed, *orders, *(pair[1] for pair in compositions)])
+    return normal_form(decompositions, orders, compositions, [*changed, *orders, *(pair[1] for pair in compositions)])
 
 
 def _halves(whole: str) -> str:

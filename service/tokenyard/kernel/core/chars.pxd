@@ -1,14 +1,14 @@
 cimport cython
 from libc.stdint cimport uint16_t, uint32_t
-from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport Bytes, previous_char, read_char
+from tokenyard.kernel.core.table cimport Table
 
 
 @cython.final
 cdef class CharTable:
     cdef uint16_t pages[0x1100]  # By code point // 256: which page of `values` holds it.
-    cdef vector[uint32_t] values  # Pages of 256 values, end to end.
+    cdef Table[uint32_t] values  # Pages of 256 values, end to end.
 
     cpdef fill(self, uint32_t first, uint32_t last, uint32_t value)
 

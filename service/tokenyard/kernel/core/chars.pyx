@@ -1,6 +1,7 @@
 """A number for each Unicode character, 0 unless set."""
 
 cimport cython
+from libc.string cimport memcpy
 
 
 @cython.final
@@ -14,6 +15,14 @@ cdef class CharTable:
     def __init__(self, ranges=()):
         for first, last, value in ranges:
             self.fill(first, last, value)
+
+    def __getstate__(self):
+        return (<char*>self.pages)[:sizeof(self.pages)], self.values.saved()
+
+    def __setstate__(self, state):
+        pages, values = state
+        memcpy(self.pages, <char*>pages, sizeof(self.pages))
+        self.values.use(values)
 
     cpdef fill(self, uint32_t first, uint32_t last, uint32_t value):
         cdef uint32_t code

@@ -1,9 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
-from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes
-from tokenyard.kernel.core.huge_pages cimport HugePages
+from tokenyard.kernel.core.table cimport Table
 
 cdef struct Node:
     uint32_t base  # The child for a byte is at base + byte, if its label is that byte.
@@ -12,7 +11,7 @@ cdef struct Node:
 
 @cython.final
 cdef class Trie:
-    cdef vector[Node, HugePages[Node]] nodes  # The root is node 0.
+    cdef Table[Node] nodes  # The root is node 0.
 
 
 cdef inline bint step(Trie trie, Node* node, uint8_t byte) noexcept nogil:

@@ -1,6 +1,7 @@
 """A double-array trie: each step from a node to its child is one read from one array."""
 
 cimport cython
+from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_data, token_size
 
@@ -17,7 +18,7 @@ cdef struct Branch:
 
 @cython.final
 cdef class Trie:
-    def __cinit__(self, tokens, excluded=frozenset()):
+    def __cinit__(self, tokens=(), excluded=frozenset()):
         """Maps each token to its index. Of equal tokens the last wins."""
         order = [id for id, token in enumerate(tokens) if token and id not in excluded]
         order.sort(key=tokens.__getitem__)
@@ -51,7 +52,13 @@ cdef class Trie:
                 for index in range(labels.size()):
                     children[index].node = base + labels[index]
                     pending.push_back(children[index])
-        self.nodes.assign(layout.nodes.begin(), layout.nodes.end())
+        self.nodes.append(layout.nodes.data(), layout.nodes.size())
+
+    def __getstate__(self):
+        return self.nodes.saved()
+
+    def __setstate__(self, state):
+        self.nodes.use(state)
 
     def prefixes(self, bytes data):
         """The size and id of each key that `data` starts with, shortest first."""

@@ -1,11 +1,9 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
-from libcpp.string cimport string
-from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, hash_bytes
-from tokenyard.kernel.core.huge_pages cimport HugePages
+from tokenyard.kernel.core.table cimport Table
 
 cdef struct Slot:
     uint32_t tag  # The low half of the hash, which spares most comparisons.
@@ -14,9 +12,9 @@ cdef struct Slot:
 
 @cython.final
 cdef class Vocabulary:
-    cdef string text  # Every token's bytes, end to end.
-    cdef vector[uint32_t, HugePages[uint32_t]] starts  # By id: where it starts in `text`. One more marks the end.
-    cdef vector[Slot, HugePages[Slot]] slots  # The index: a hash table with linear probing, at most half full.
+    cdef Table[uint8_t] text  # Every token's bytes, end to end.
+    cdef Table[uint32_t] starts  # By id: where it starts in `text`. One more marks the end.
+    cdef Table[Slot] slots  # The index: a hash table with linear probing, at most half full.
     cdef uint64_t seed  # Random, so that no file or corpus can be made to collide.
 
     cdef int append(self, Bytes data, uint32_t size) except -1 nogil
@@ -31,7 +29,7 @@ cdef inline uint32_t token_count(Vocabulary vocabulary) noexcept nogil:
 
 
 cdef inline Bytes token_data(Vocabulary vocabulary, uint32_t id) noexcept nogil:
-    return <Bytes>vocabulary.text.data() + vocabulary.starts[id]
+    return vocabulary.text.data() + vocabulary.starts[id]
 
 
 cdef inline uint32_t token_size(Vocabulary vocabulary, uint32_t id) noexcept nogil:

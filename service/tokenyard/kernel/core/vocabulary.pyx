@@ -2,23 +2,35 @@
 
 cimport cython
 
-import secrets
+import os
+
+cdef extern from "<string.h>":
+    void* memmem(const void* text, size_t text_size, const void* part, size_t part_size)
 
 
 @cython.final
 cdef class Vocabulary:
     def __cinit__(self, tokens=()):
         cdef bytes token
-        self.seed = secrets.randbits(64)
+        self.seed = int.from_bytes(os.urandom(8), "little")
         self.starts.push_back(0)
         for token in tokens:
             self.append(token, len(token))
         self.text.shrink_to_fit()
 
+    def __getstate__(self):
+        return self.text.saved(), self.starts.saved(), self.slots.saved(), self.seed
+
+    def __setstate__(self, state):
+        text, starts, slots, self.seed = state
+        self.text.use(text)
+        self.starts.use(starts)
+        self.slots.use(slots)
+
     cdef int append(self, Bytes data, uint32_t size) except -1 nogil:
         if self.text.size() + size >= <size_t>1 << 32:
             raise MemoryError("more than 4 GB of distinct words")
-        self.text.append(<const char*>data, size)
+        self.text.append(data, size)
         self.starts.push_back(self.text.size())
         return 0
 
@@ -67,13 +79,19 @@ cdef class Vocabulary:
 
     def containing(self, bytes part):
         """The numbers of the strings that hold `part`, in order."""
-        cdef string wanted = part
         cdef uint32_t id
-        cdef size_t found = self.text.find(wanted)
+        cdef size_t size = len(part), found = search(self, part, 0)
         ids = []
         for id in range(token_count(self)):
             if found < self.starts[id]:
-                found = self.text.find(wanted, self.starts[id])
-            if found < self.starts[id + 1] and found + wanted.size() <= self.starts[id + 1]:
+                found = search(self, part, self.starts[id])
+            if found < self.starts[id + 1] and found + size <= self.starts[id + 1]:
                 ids.append(id)
         return ids
+
+
+cdef size_t search(Vocabulary vocabulary, bytes part, size_t start):
+    """Where `part` next stands in the tokens' text, or that text's size."""
+    cdef Bytes text = vocabulary.text.data()
+    cdef Bytes found = <Bytes>memmem(text + start, vocabulary.text.size() - start, <char*>part, len(part))
+    return found - text if found else vocabulary.text.size()

@@ -183,7 +183,7 @@ cdef class CachedEncoder:
                 self.values[lookup.segment] = self.values[lookup.same_as]
                 continue
             while token.id != NO_ID:
-                has_special |= token.end and self.uncached.is_special[token.id]
+                has_special |= token.end and self.uncached.is_special.memory[token.id]
                 ids[size], size, token = token.id, size + 1, token + 1
             token += 1
             if has_special:  # Its ids depend on whether the request parses special tokens, so they cannot be kept.

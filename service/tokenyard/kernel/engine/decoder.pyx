@@ -5,12 +5,12 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongAndOverflow
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
-from libcpp.vector cimport vector
 
 from tokenyard.errors import UnknownIdError
 
 from tokenyard.kernel.core.basics cimport Bytes
 from tokenyard.kernel.core.ids cimport Ids, make_room
+from tokenyard.kernel.core.saving cimport Block, Rebuilt
 from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_count, token_data, token_size
 
 cpdef enum IdRole:
@@ -20,12 +20,12 @@ cpdef enum IdRole:
 
 
 @cython.final
-cdef class ByteDecoder:
+cdef class ByteDecoder(Rebuilt):
     cdef Vocabulary surfaces  # By id: the bytes that it adds to the middle of a text.
-    cdef vector[uint8_t] roles  # By id: its IdRole.
+    cdef Block roles  # By id: its IdRole.
 
-    def __cinit__(self, Vocabulary surfaces not None, bytes roles):
-        if len(roles) != len(surfaces):
+    def __cinit__(self, Vocabulary surfaces not None, Block roles not None):
+        if roles.memory.size() != len(surfaces):
             raise ValueError("each id needs a role")
         self.surfaces, self.roles = surfaces, roles
 
@@ -41,7 +41,7 @@ cdef class ByteDecoder:
             if not isinstance(ids[position], int):
                 raise TypeError(f"ids[{position}] is a {type(ids[position]).__name__}, not an int")
             id = PyLong_AsLongAndOverflow(ids[position], &overflow)
-            role = self.roles[id] if <size_t>id < self.roles.size() else <uint8_t>GAP
+            role = self.roles.memory[id] if <size_t>id < self.roles.memory.size() else <uint8_t>GAP
             if role == GAP:
                 raise self.unknown(ids[position], position)
             out[kept.size] = id
@@ -49,7 +49,7 @@ cdef class ByteDecoder:
         return kept
 
     cdef unknown(self, id, position):
-        size = self.roles.size()
+        size = self.roles.memory.size()
         cause = "falls in a gap of the vocabulary" if 0 <= id < size else f"is outside the vocabulary (0 to {size - 1})"
         return UnknownIdError(
             f"Id {id}, at position {position}, {cause}. Decode with the tokenizer that made the ids."

@@ -3,6 +3,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from tokenyard.kernel.core.basics cimport Bytes
 from tokenyard.kernel.core.chars cimport CharTable
+from tokenyard.kernel.core.saving cimport Rebuilt
 from tokenyard.kernel.core.simd cimport BoundaryRules
 
 cdef enum:
@@ -11,7 +12,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Segmenter:
+cdef class Segmenter(Rebuilt):
     cdef CharTable kinds
     cdef uint8_t ascii_kinds[128]  # The start of `kinds`, in the form that SIMD reads.
     cdef BoundaryRules rules

@@ -2,13 +2,14 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Self, final
 
 from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.core.saving import Rebuilt
 from tokenyard.kernel.core.vocabulary import Vocabulary
 
 EDGE: int
 MAX_RULES: int
 
 @final
-class Segmenter:
+class Segmenter(Rebuilt):
     def __new__(
         cls,
         kinds: CharTable,

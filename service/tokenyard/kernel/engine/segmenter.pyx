@@ -26,7 +26,7 @@ MAX_RULES = 8  # A bit each, in a byte.
 
 
 @cython.final
-cdef class Segmenter:
+cdef class Segmenter(Rebuilt):
     def __cinit__(self, CharTable kinds not None, rules, special_endings=(), bint simd=True):
         """A rule is four sets of kinds. It puts a boundary amid four characters that are each in their set."""
         self.kinds, self.simd = kinds, simd and has_avx2()

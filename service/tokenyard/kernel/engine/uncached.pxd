@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport Bytes, Part, Span
 from tokenyard.kernel.core.chars cimport CharTable
+from tokenyard.kernel.core.saving cimport Block
 from tokenyard.kernel.engine.job cimport Job
 from tokenyard.kernel.models.base cimport TokenizerModel
 from tokenyard.kernel.stages.text cimport Stages, Text
@@ -13,7 +14,7 @@ from tokenyard.kernel.stages.text cimport Stages, Text
 cdef class UncachedEncoder:
     cdef Stages stages
     cdef TokenizerModel model
-    cdef vector[uint8_t] is_special  # By id: whether it is a special token other than the unknown one.
+    cdef Block is_special  # By id: whether it is a special token other than the unknown one.
     cdef bint trims_offsets, keeps_prefix_space  # As in `spec.Wrapping`.
     cdef CharTable white
 

@@ -16,7 +16,7 @@ cdef uint32_t MAX_WORD = 49 << 20
 
 @cython.final
 cdef class UncachedEncoder:
-    def __cinit__(self, stages, TokenizerModel model not None, bytes is_special, wrapping, CharTable white not None):
+    def __cinit__(self, stages, TokenizerModel model not None, Block is_special, wrapping, CharTable white not None):
         self.stages, self.model, self.is_special, self.white = Stages(stages), model, is_special, white
         self.trims_offsets, self.keeps_prefix_space = wrapping.trim_offsets, wrapping.keeps_prefix_space
 
@@ -48,10 +48,10 @@ cdef class UncachedEncoder:
         job.state.tokens.clear()
         self.model.encode(word, size, job.state)
         for token in job.state.tokens:
-            has_special |= self.is_special[token.id]
+            has_special |= self.is_special.memory[token.id]
         if has_special and not job.text.parse_specials:
             job.state.tokens.clear()
-            job.state.total, job.state.banned = total, self.is_special.data()
+            job.state.total, job.state.banned = total, self.is_special.memory.data()
             self.model.encode(word, size, job.state)
             job.state.banned = NULL
         if job.words is not None:

@@ -13,6 +13,7 @@ cdef class ModelState:
     """One call's settings and working memory. Models never change once built, so threads share them."""
 
 
+@cython.auto_pickle(True)
 cdef class TokenizerModel:
     """Turns one word into tokens."""
 

@@ -3,6 +3,7 @@
 This is Unigram's search with equal scores. It goes by bytes, because a token may end inside a character.
 """
 
+cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part
@@ -16,6 +17,7 @@ cdef struct Split:
     int32_t first_id
 
 
+@cython.auto_pickle(True)
 cdef class FewestTokens(TokenizerModel):
     cdef Trie trie
 

@@ -11,10 +11,9 @@ cimport cython
 from libc.math cimport INFINITY, exp, fabs, log1p
 from libc.stdint cimport int32_t, uint32_t
 from libcpp.algorithm cimport reverse
-from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, char_width
-from tokenyard.kernel.core.huge_pages cimport HugePages
+from tokenyard.kernel.core.saving cimport Block
 from tokenyard.kernel.core.trie cimport Node, Trie, node_id, step
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel, is_banned, next_random, scratch_memory
 
@@ -41,23 +40,31 @@ cdef enum Mode:
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Unigram(TokenizerModel):
     cdef readonly Trie trie
     cdef readonly double unknown_score
-    cdef vector[double, HugePages[double]] scores  # By id + 1. The first, for NO_ID, never wins.
+    cdef Block scores  # Doubles, by id + 1. The first, for NO_ID, never wins.
     cdef bint float32, byte_fallback
 
     def __init__(self, spec, byte_ids, bint carries_total):
         super().__init__(spec.unknown_id, byte_ids)
         self.trie = Trie(spec.tokens, spec.excluded)
-        self.scores.assign(len(spec.tokens) + 1, -INFINITY)
+        self.scores = Block(bytes((len(spec.tokens) + 1) * sizeof(double)))
+        cdef double* scores = self.score_table()
+        scores[0] = -INFINITY
         for id, score in zip(range(len(spec.tokens)), spec.scores, strict=True):
-            self.scores[id + 1] = score
+            scores[id + 1] = score
         self.unknown_score = min(spec.scores) - UNKNOWN_PENALTY if spec.unknown_score is None else spec.unknown_score
         self.float32, self.byte_fallback, self.carries_total = spec.float32, spec.byte_fallback, carries_total
 
     def score(self, uint32_t id):
-        return self.scores.at(id + 1)
+        if id >= self.scores.memory.size() // sizeof(double) - 1:
+            raise IndexError(id)
+        return self.score_table()[id + 1]
+
+    cdef inline double* score_table(self) noexcept nogil:
+        return <double*>self.scores.memory.data()
 
     cdef int encode(self, Bytes word, uint32_t size, ModelState state) except -1 nogil:
         cdef Best* best = <Best*>scratch_memory(state, (<size_t>size + 1) * sizeof(Best))
@@ -79,6 +86,7 @@ cdef class Unigram(TokenizerModel):
     cdef inline void search(self, Bytes word, uint32_t size, Best* best, ModelState state, Mode mode) noexcept nogil:
         cdef uint32_t start = 0, end, char_end, reached = 0, characters = 0
         cdef double initial = best[0].score, spread = 0
+        cdef const double* scores = self.score_table()
         cdef bint has_char
         cdef int32_t id
         cdef Node node
@@ -95,7 +103,7 @@ cdef class Unigram(TokenizerModel):
                 id = node_id(node)
                 if (mode == SAMPLED or state.banned) and (id == NO_ID or is_banned(state, id)):
                     continue
-                offer(best, start, end, id, self.scores[id + 1], state, mode)
+                offer(best, start, end, id, scores[id + 1], state, mode)
                 has_char |= (end == char_end) & (id != NO_ID)
                 reached = max(reached, end)
             if not has_char:
@@ -126,7 +134,7 @@ cdef class Unigram(TokenizerModel):
     cdef void advance_total(self, const uint32_t* ids, uint32_t count, ModelState state) noexcept nogil:
         cdef uint32_t index
         for index in range(count):
-            state.total += self.scores[ids[index] + 1]
+            state.total += self.score_table()[ids[index] + 1]
             if self.float32:
                 state.total = <float>state.total
 

@@ -1,5 +1,6 @@
 """The word-level model: a word is one token, or the unknown token. `reference/word_level.py` is the plain version."""
 
+cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part
@@ -7,6 +8,7 @@ from tokenyard.kernel.core.vocabulary cimport Vocabulary, find_token
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel, is_banned
 
 
+@cython.auto_pickle(True)
 cdef class WordLevel(TokenizerModel):
     cdef Vocabulary vocabulary
 

@@ -5,6 +5,7 @@
 `reference/wordpiece.py` is the plain version.
 """
 
+cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, is_continuation
@@ -12,6 +13,7 @@ from tokenyard.kernel.core.trie cimport Node, Trie, longest_match, step
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel
 
 
+@cython.auto_pickle(True)
 cdef class WordPiece(TokenizerModel):
     cdef readonly Trie trie
     cdef Node after_prefix  # The trie's node for `##`, where the search for a word's later tokens starts.

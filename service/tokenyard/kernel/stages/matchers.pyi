@@ -4,9 +4,10 @@ from typing import Self
 from typing_extensions import disjoint_base
 
 from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.core.saving import Rebuilt
 
 @disjoint_base
-class Matcher: ...
+class Matcher(Rebuilt): ...
 
 @disjoint_base
 class Literal(Matcher):

@@ -7,7 +7,7 @@ from tokenyard.kernel.core.basics cimport Bytes, Span, char_width
 from tokenyard.kernel.core.chars cimport CharTable, read_value
 
 
-cdef class Matcher:
+cdef class Matcher(Rebuilt):
     cdef int find(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
         """Adds the matches in a part to `text.matches`, in order."""
         raise NotImplementedError

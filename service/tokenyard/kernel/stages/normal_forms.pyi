@@ -1,14 +1,10 @@
-from collections.abc import Iterable
-from typing import Self, final
+from typing import final
 
 from tokenyard.kernel.stages.text import Normalizer
 
 @final
-class NormalForm(Normalizer):
-    def __new__(
-        cls,
-        decompositions: dict[str, str],
-        orders: dict[str, int],
-        compositions: dict[str, str],
-        unstable: Iterable[str],
-    ) -> Self: ...
+class NormalForm(Normalizer): ...
+
+def normal_form(
+    decompositions: dict[str, str], orders: dict[str, int], compositions: dict[str, str], unstable: list[str]
+) -> NormalForm: ...

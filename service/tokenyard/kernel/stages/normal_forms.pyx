@@ -1,16 +1,14 @@
 """Unicode's normal forms: decompose, put marks in order and, for NFC and NFKC, compose."""
 
 cimport cython
-from cython.operator cimport dereference
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libcpp.algorithm cimport stable_sort
-from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from tokenyard.kernel.core.basics cimport Bytes, previous_char, read_char, write_char
+from tokenyard.kernel.core.basics cimport NO_ID, Bytes, previous_char, read_char, write_char
 from tokenyard.kernel.core.chars cimport CharTable, look_up, read_value, skip_forward
 from tokenyard.kernel.core.simd cimport ByteSet, add_byte, find_byte
-from tokenyard.kernel.core.vocabulary cimport Vocabulary, token_data, token_size
+from tokenyard.kernel.core.vocabulary cimport Vocabulary, find_token, token_data, token_size
 from tokenyard.kernel.stages.text cimport Normalizer, Text, keep, put
 
 cdef struct Character:
@@ -27,17 +25,16 @@ cdef class NormalForm(Normalizer):
     cdef CharTable orders  # Each character's combining class.
     cdef CharTable decomposition_of  # Each character's index in `decompositions`, or 0.
     cdef Vocabulary decompositions
-    cdef unordered_map[uint64_t, uint32_t] compositions  # From two code points to the one that they make.
+    cdef Vocabulary pairs  # The pairs of characters that compose, each as two 32-bit code points.
+    cdef Vocabulary composed  # By a pair's number: the character that it makes.
+    cdef bint composes
 
-    def __cinit__(self, dict decompositions, dict orders, dict compositions, unstable):
-        self.unstable = CharTable((ord(each), ord(each), 1) for each in unstable)
-        for each in unstable:
-            add_byte(&self.first_bytes, each.encode()[0])
-        self.orders = CharTable((ord(mark), ord(mark), order) for mark, order in orders.items())
-        self.decomposition_of = CharTable((ord(whole), ord(whole), at) for at, whole in enumerate(decompositions, 1))
-        self.decompositions = Vocabulary([b"", *map(str.encode, decompositions.values())])
-        for pair, whole in compositions.items():
-            self.compositions[<uint64_t>ord(pair[0]) << 32 | <uint64_t>ord(pair[1])] = ord(whole)
+    def __cinit__(self, unstable, first_bytes, orders, decomposition_of, decompositions, pairs, composed):
+        self.unstable, self.orders, self.decomposition_of = unstable, orders, decomposition_of
+        self.decompositions, self.pairs, self.composed = decompositions, pairs, composed
+        self.composes = len(pairs) > 0
+        for byte in first_bytes:
+            add_byte(&self.first_bytes, byte)
 
     cdef int normalize(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
         cdef uint32_t at, after = start
@@ -48,14 +45,14 @@ cdef class NormalForm(Normalizer):
             at = after = find_byte(&self.first_bytes, text.data, after, end)
             if at == end or not read_value(self.unstable, text.data, &after):
                 continue
-            if at > start and not self.compositions.empty():
+            if at > start and self.composes:
                 at = previous_char(text.data, at)
             after = skip_forward(self.unstable, text.data, after, end)
             keep(text, start, at)
             start = after
             self.decompose(text.data, at, after, characters)
             order_marks(characters)
-            if not self.compositions.empty():
+            if self.composes:
                 self.compose(characters)
             for character in characters:
                 put(text, spelled, write_char(character.code, spelled), character.start, character.end)
@@ -77,13 +74,17 @@ cdef class NormalForm(Normalizer):
 
     cdef int compose(self, vector[Character]& characters) except -1 nogil:
         cdef size_t kept = 1, base = 0, index
+        cdef uint32_t pair[2]
+        cdef uint32_t read
+        cdef int32_t found
         cdef Character character
         for index in range(1, characters.size()):
             character = characters[index]
             if not characters[base].order and (kept == base + 1 or characters[kept - 1].order < character.order):
-                found = self.compositions.find(<uint64_t>characters[base].code << 32 | character.code)
-                if found != self.compositions.end():
-                    characters[base].code = dereference(found).second
+                pair[0], pair[1] = characters[base].code, character.code
+                found, read = find_token(self.pairs, <Bytes>pair, sizeof(pair)), 0
+                if found != NO_ID:
+                    characters[base].code = read_char(token_data(self.composed, found), &read)
                     characters[kept - 1].end = character.end
                     continue
             if not character.order:
@@ -92,6 +93,20 @@ cdef class NormalForm(Normalizer):
             kept += 1
         characters.resize(kept)
         return 0
+
+
+def normal_form(dict decompositions, dict orders, dict compositions, list unstable):
+    cdef Vocabulary pairs = Vocabulary([pair.encode("utf-32-le") for pair in compositions])
+    pairs.build_index(None)
+    return NormalForm(
+        CharTable((ord(each), ord(each), 1) for each in unstable),
+        bytes({each.encode()[0] for each in unstable}),
+        CharTable((ord(mark), ord(mark), order) for mark, order in orders.items()),
+        CharTable((ord(whole), ord(whole), at) for at, whole in enumerate(decompositions, 1)),
+        Vocabulary([b"", *map(str.encode, decompositions.values())]),
+        pairs,
+        Vocabulary(map(str.encode, compositions.values())),
+    )
 
 
 cdef bint comes_before(const Character& left, const Character& right) noexcept nogil:

@@ -4,12 +4,15 @@ from typing import Self
 from typing_extensions import disjoint_base
 
 from tokenyard.kernel.core.chars import CharTable
+from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.stages.matchers import Matcher
 from tokenyard.kernel.stages.text import Normalizer
 
 @disjoint_base
 class CharMap(Normalizer):
-    def __new__(cls, ranges: Iterable[tuple[int, int, str | None]]) -> Self: ...
+    def __new__(cls, indices: CharTable, replacements: Vocabulary) -> Self: ...
+
+def char_map(ranges: Iterable[tuple[int, int, str | None]]) -> CharMap: ...
 
 @disjoint_base
 class ByteMap(Normalizer):

@@ -15,18 +15,13 @@ cdef enum:
 
 
 cdef class CharMap(Normalizer):
-    """Replaces characters one by one, by ranges. A replacement of None keeps the character, between two spaces."""
+    """Replaces characters one by one. `char_map` makes one."""
 
     cdef CharTable indices  # By character: 0 to keep it, PADDED, or its index in `replacements`.
     cdef Vocabulary replacements
 
-    def __cinit__(self, ranges):
-        self.indices = CharTable()
-        replacements = [b"", b""]
-        for first, last, replacement in ranges:
-            self.indices.fill(first, last, PADDED if replacement is None else len(replacements))
-            replacements.append((replacement or "").encode())
-        self.replacements = Vocabulary(replacements)
+    def __cinit__(self, CharTable indices not None, Vocabulary replacements not None):
+        self.indices, self.replacements = indices, replacements
 
     cdef int normalize(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
         cdef uint32_t at, after = start, index
@@ -44,6 +39,15 @@ cdef class CharMap(Normalizer):
             else:
                 put(text, token_data(self.replacements, index), token_size(self.replacements, index), at, after)
         return keep(text, start, end)
+
+
+def char_map(ranges):
+    """From ranges of characters and what they become. None keeps the character, between two spaces."""
+    indices, replacements = CharTable(), [b"", b""]
+    for first, last, replacement in ranges:
+        indices.fill(first, last, PADDED if replacement is None else len(replacements))
+        replacements.append((replacement or "").encode())
+    return CharMap(indices, Vocabulary(replacements))
 
 
 cdef class ByteMap(Normalizer):

@@ -5,6 +5,7 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport Bytes, Part, Span
+from tokenyard.kernel.core.saving cimport Rebuilt
 
 cdef enum:
     LARGE_TEXT = 32 * 1024  # From this size, the work is worth releasing the GIL for.
@@ -35,7 +36,7 @@ cdef class Text:
     cdef int adopt_draft(self) except -1 nogil
 
 
-cdef class Stage:
+cdef class Stage(Rebuilt):
     cdef int apply(self, Text text) except -1 nogil
 
 
@@ -48,7 +49,7 @@ cdef class Splitter(Stage):
 
 
 @cython.final
-cdef class Stages:
+cdef class Stages(Rebuilt):
     cdef tuple owned
     cdef vector[PyObject*] stages
 

@@ -61,7 +61,7 @@ cdef int check_size(size_t size) except -1 nogil:
     return 0
 
 
-cdef class Stage:
+cdef class Stage(Rebuilt):
     """Stages never change once built, so threads share them."""
 
     cdef int apply(self, Text text) except -1 nogil:
@@ -109,7 +109,7 @@ cdef class Splitter(Stage):
 
 
 @cython.final
-cdef class Stages:
+cdef class Stages(Rebuilt):
     """Stages in order."""
 
     def __cinit__(self, stages):

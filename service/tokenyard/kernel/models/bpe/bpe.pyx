@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, char_width, prefetch, read_char
 from tokenyard.kernel.core.chars cimport CharTable, read_value
+from tokenyard.kernel.core.saving cimport Block
 from tokenyard.kernel.core.trie cimport Trie, longest_match
 from tokenyard.kernel.core.vocabulary cimport Vocabulary, find_token, first_slot, token_count, token_data, token_size
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel, is_banned, scratch_memory
@@ -25,10 +26,11 @@ from tokenyard.kernel.models.bpe.word cimport Word, add_symbol, end_word, start_
 
 
 @cython.final
+@cython.auto_pickle(True)
 cdef class Bpe(TokenizerModel):
     cdef Vocabulary vocabulary
     cdef PairTable pairs
-    cdef vector[uint8_t] stands_alone  # By id: a word spelled like this token is this token.
+    cdef Block stands_alone  # By id: a word spelled like this token is this token.
     cdef CharTable char_ids  # By character: its id + 1, or 0 if it is no token.
     cdef Trie frozen  # Tokens that are matched whole and never merged, or None.
     cdef InitialSymbols initial  # None unless the model is byte-level.
@@ -55,7 +57,7 @@ cdef class Bpe(TokenizerModel):
         else:
             merges_from_list(vocabulary, spec.merges, self.prefix.size(), merges)
         self.pairs.build(merges)
-        self.stands_alone.assign(token_count(vocabulary), spec.ignore_merges)
+        self.stands_alone = Block(bytes([spec.ignore_merges]) * len(vocabulary))
         self.find_reachable_tokens(merges)
         if spec.merges is None:
             self.pairs = PairTable()
@@ -93,7 +95,7 @@ cdef class Bpe(TokenizerModel):
             self.start_one_word(&word, token_data(self.vocabulary, id), token_size(self.vocabulary, id), &queue, state)
             merge_all(&word, 1, &queue, self.pairs, state)
             if word.count and word.symbols[0].next == word.count and word.symbols[0].id == <int32_t>id:
-                self.stands_alone[id] = True
+                self.stands_alone.memory[id] = True
                 if word.absorbed:
                     last_merges.push_back(candidate_merge(self.pairs, word.last_pair)[0])
         return 0
@@ -130,7 +132,7 @@ cdef class Bpe(TokenizerModel):
                 continue
             word, size = data + parts[index].start, parts[index].end - parts[index].start
             id = find_token(self.vocabulary, word, size)
-            if id == NO_ID or not self.stands_alone[id] or state.sampling or is_banned(state, id):
+            if id == NO_ID or not self.stands_alone.memory[id] or state.sampling or is_banned(state, id):
                 start_word(&words[merging], size, memory)
                 self.add_initial_symbols(&words[merging], word, size, &queue, state)
                 id, memory, merging = NO_ID, memory + word_memory_size(size), merging + 1
@@ -161,7 +163,7 @@ cdef class Bpe(TokenizerModel):
                 needed += word_memory_size(size)
                 id = max(first_slot(self.vocabulary, data + parts[index].start, size).id, 0)
                 prefetch(token_data(self.vocabulary, id))
-                prefetch(&self.stands_alone[id])
+                prefetch(&self.stands_alone.memory[id])
         return needed
 
     cdef int start_one_word(

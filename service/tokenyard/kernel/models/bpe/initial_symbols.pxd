@@ -4,6 +4,7 @@ from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes
 from tokenyard.kernel.core.chars cimport CharTable, read_value
+from tokenyard.kernel.core.table cimport Table
 from tokenyard.kernel.core.vocabulary cimport Vocabulary
 from tokenyard.kernel.models.bpe.pair_table cimport Merge, PairTable
 from tokenyard.kernel.models.bpe.word cimport BLOCK, PLACE_BITS, Symbol, Word, end_word
@@ -16,10 +17,10 @@ cdef struct RankedToken:
 @cython.final
 cdef class InitialSymbols:
     cdef CharTable index  # By character: its place in `characters`, or 0 if it must start as bytes.
-    cdef vector[RankedToken] characters  # A character's token, and the highest rank among the merges that make it.
-    cdef vector[RankedToken] ascii_pairs  # By first byte << 7 | second: the token that they merge into, and its rank.
+    cdef Table[RankedToken] characters  # A character's token, and the highest rank among the merges that make it.
+    cdef Table[RankedToken] ascii_pairs  # By first byte << 7 | second: the token that they merge into, and its rank.
     # By first byte << 8 | second: the lowest rank of a merge across the two that takes only part of a character.
-    cdef vector[uint32_t] first_crossing
+    cdef Table[uint32_t] first_crossing
 
     cdef int tabulate_characters(self, Vocabulary vocabulary, vector[Merge]& merges, const int32_t* byte_ids) except -1
     cdef int tabulate_ascii(self, PairTable pairs, const int32_t* byte_ids) except -1

@@ -17,6 +17,15 @@ from tokenyard.kernel.models.bpe.pair_table cimport NO_RANK, candidate_merge, pa
 
 @cython.final
 cdef class InitialSymbols:
+    def __getstate__(self):
+        return self.characters.saved(), self.ascii_pairs.saved(), self.first_crossing.saved(), self.index
+
+    def __setstate__(self, state):
+        characters, ascii_pairs, first_crossing, self.index = state
+        self.characters.use(characters)
+        self.ascii_pairs.use(ascii_pairs)
+        self.first_crossing.use(first_crossing)
+
     cdef int tabulate_characters(self, Vocabulary vocabulary, vector[Merge]& merges, const int32_t* byte_ids) except -1:
         """`merges` has, for each token that merging can make, the one merge that makes it."""
         cdef vector[uint32_t] highest = vector[uint32_t](token_count(vocabulary))

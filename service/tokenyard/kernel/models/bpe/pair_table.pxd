@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport GOLDEN, fold, scale
-from tokenyard.kernel.core.huge_pages cimport HugePages
+from tokenyard.kernel.core.table cimport Table
 
 cdef enum:
     NO_RANK = 0x7FFFFF
@@ -20,8 +20,8 @@ cdef struct Bucket:
 
 @cython.final
 cdef class PairTable:
-    cdef vector[Bucket] buckets
-    cdef vector[Merge, HugePages[Merge]] slots
+    cdef Table[Bucket] buckets
+    cdef Table[Merge] slots
     cdef uint32_t bucket_count, slot_count
 
     cdef int build(self, vector[Merge]& merges) except -1

@@ -15,6 +15,14 @@ cdef enum:
 
 @cython.final
 cdef class PairTable:
+    def __getstate__(self):
+        return self.buckets.saved(), self.slots.saved(), self.bucket_count, self.slot_count
+
+    def __setstate__(self, state):
+        buckets, slots, self.bucket_count, self.slot_count = state
+        self.buckets.use(buckets)
+        self.slots.use(slots)
+
     cdef int build(self, vector[Merge]& merges) except -1:
         """No pair may come twice."""
         cdef uint32_t buckets = merges.size() // PAIRS_PER_BUCKET + 1, bucket, pilot
