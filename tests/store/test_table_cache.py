@@ -1,5 +1,6 @@
 """Mapped tables give what built ones give, whatever happens to their files."""
 
+import base64
 import os
 import random
 import shutil
@@ -17,13 +18,12 @@ from tests.support.claude import claude_path, claude_tokenizer
 from tests.support.engines import real_tokenizer
 from tests.support.stores import add_vocabulary, add_words, copy_tokenizers
 from tests.support.texts import HARD_INPUTS, documents, well_formed
-from tests.support.vocabularies import NAMES
 from tokenyard import Store
 from tokenyard.errors import ArtifactError
-from tokenyard.formats import Source, collect_files
+from tokenyard.formats import Source, collect_files, read_spec
 from tokenyard.store import Registry, contents, table_cache
 from tokenyard.store.code_digest import code_digest
-from tokenyard.tokenizer import count_claude
+from tokenyard.tokenizer import Tokenizer, count_claude
 
 DAY = 24 * 3600
 KINDS = ["gpt2", "bert", "t5-sp", "mistral-v1"]
@@ -64,9 +64,10 @@ def python(program, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", program, *map(str, arguments)], stdout=subprocess.PIPE, **options)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*KINDS, "cl100k_base", "roberta", "smollm2", "t5", "albert"])
 def test_mapped_tables_answer_as_built_ones(full_store, name):
-    mapped, built = Store(full_store).load(name), real_tokenizer(name)
+    store = Store(full_store)
+    mapped, built = store.load(name), Tokenizer(read_spec(store.resolve(name).read_source()))
     for text in [*map(well_formed, HARD_INPUTS.values()), *documents()[::25]]:
         assert answers(mapped, text) == answers(built, text)
     assert mapped.explain(TEXT) == built.explain(TEXT)
@@ -83,9 +84,10 @@ def test_claudes_tables_are_mapped(store, cache, builds):
 
 
 def test_a_pattern_that_is_not_compiled_is_kept(store, cache):
-    ranks = b"YQ== 0\nYg== 1\nYWE= 2\nYWI= 3\n"
+    tokens = [*(bytes([byte]) for byte in range(256)), b"aa", b"ab"]
+    ranks = b"".join(b"%s %d\n" % (base64.b64encode(token), id) for id, token in enumerate(tokens))
     store.add("slow", Source({"slow.tiktoken": ranks}, r"(a)\1|\S"), origin="a test")
-    assert store.load("slow").encode("aaab").ids == [2, 0, 1]
+    assert store.load("slow").encode("aaab").ids == [256, 97, 98]
 
 
 def test_identical_versions_share_one_file_and_one_copy(store, cache, builds):
