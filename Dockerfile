@@ -20,17 +20,22 @@ COPY service service
 RUN /tools/bin/pip wheel --no-build-isolation --no-deps --wheel-dir /wheel . \
     && /tools/bin/pip --python /opt/tokenyard/bin/python install --no-index /wheel/*.whl
 
+ENV TOKENYARD_TABLE_CACHE=/opt/tokenyard/tables
+
 # Anything that `tokenyard pull` takes. One that cannot be had fails the build.
 ARG TOKENIZERS="gpt2 o200k_base cl100k_base claude-3 claude-4.7 gemma3 bert-base-uncased t5-small"
 RUN --mount=type=secret,id=hf_token --mount=type=secret,id=pip_conf,target=/etc/pip.conf mkdir /store \
     && if [ -n "$TOKENIZERS" ]; then \
         HF_TOKEN_PATH=/run/secrets/hf_token /opt/tokenyard/bin/tokenyard pull --store /store $TOKENIZERS; \
     fi
+# A container then maps its tables and builds none.
+RUN /opt/tokenyard/bin/tokenyard verify --store /store && chmod 755 $TOKENYARD_TABLE_CACHE
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/tokenyard /opt/tokenyard
 COPY --from=build /store /store
-ENV PATH=/opt/tokenyard/bin:$PATH TOKENYARD_STORE=/store TOKENYARD_HOST=0.0.0.0
+ENV PATH=/opt/tokenyard/bin:$PATH TOKENYARD_STORE=/store TOKENYARD_TABLE_CACHE=/opt/tokenyard/tables \
+    TOKENYARD_HOST=0.0.0.0
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 10001:10001
 EXPOSE 8000

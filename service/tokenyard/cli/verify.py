@@ -16,7 +16,7 @@ from tokenyard.store.catalogue import catalogue
 def command(store: Store) -> None:
     """Check every file's SHA-256, that every version loads, and tokenyard.toml.
 
-    It also warns of a version whose folder would give other ids if it were added again.
+    It builds whatever the table cache lacks. It also warns of a version whose folder would give other ids if it were added again.
     """
     from tokenyard.operations.context import Context
 
@@ -35,7 +35,7 @@ def command(store: Store) -> None:
             failures += 1
     if failures:
         raise StoreError(f"{failures} of {len(versions)} versions cannot be served.")
-    Context.open(store, Settings())
+    Context.open(store, Settings()).models.warm()
     if not versions:
         err.print(f"The store {store.path} is empty.")
 

@@ -52,6 +52,14 @@ def all_models() -> list[Model]:
     return models + [model for model in others if model and model.price is None]
 
 
+def usual_names() -> set[str]:
+    """The spellings that models' makers use, without a provider before them."""
+    makers = (provider for provider in price_list.PROVIDERS.values() if provider.model_match)
+    spelled = (text for maker in makers for info in maker.models for text in price_list.literals(info.match))
+    dated = (Name("", "", key.family, key.snapshot).dated for key in limits.table() if not key.host)
+    return {name for name in (*spelled, *dated, *(model.name for model in all_models())) if "/" not in name}
+
+
 def names_like(spelled: str) -> list[str]:
     """A few names that share much with an unknown one. Comparing it closely with all would hold up other requests."""
     name = price_list.parse(spelled)

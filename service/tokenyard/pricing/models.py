@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenyard.errors import ConfigError, UnknownModelError, UnknownTokenizerError
+from tokenyard.pricing import resolved
 from tokenyard.pricing.config import ModelConfig, read_model_config
 from tokenyard.pricing.model import Model
 from tokenyard.pricing.names import parse
@@ -52,10 +53,11 @@ class Models:
         self.find = lru_cache(_REMEMBERED_NAMES)(self._find)
 
     def warm(self) -> None:
-        """Reads and indexes the lists, which the first request that names a model would otherwise wait for."""
-        from tokenyard.pricing import known
+        """Imports, reads and indexes all that a request about a model or a price would otherwise wait for."""
+        from tokenyard.pricing import known, usage  # noqa: F401
 
         known.warm()
+        resolved.usual_models()
 
     def search(self, query: str) -> list[Model]:
         """The configured models first. With no query, resellers' thousands are left out."""
@@ -174,9 +176,7 @@ def _is_variant(name: str) -> bool:
 
 
 def _listed(name: str) -> Model | None:
-    from tokenyard.pricing import known
-
-    return known.find(name) if len(name) <= _LONGEST_NAME else None
+    return resolved.find(name) if len(name) <= _LONGEST_NAME else None
 
 
 def _why_missing(model: Model, relative_is_loaded: bool) -> str:

@@ -15,7 +15,7 @@ from genai_prices.data import providers
 
 from tokenyard.pricing import names
 from tokenyard.pricing.names import Name
-from tokenyard.pricing.prices import STANDARD_TIERS, Price, Rate, Rates, ServiceTierRates, Tier
+from tokenyard.pricing.prices import STANDARD_TIERS, Applies, From, Price, Rate, Rates, ServiceTierRates, Tier
 
 PROVIDERS = {provider.id: provider for provider in providers}
 _LISTED_UNDER = {"bedrock": "aws", "vertex": "google"}
@@ -122,7 +122,7 @@ def _tariff(name: Name) -> tuple[bool, ...]:
 
 
 def _spellings(info: types.ModelInfo) -> set[str]:
-    return {form for text in (info.id, *_literals(info.match)) for form in _forms(text.lower())}
+    return {form for text in (info.id, *literals(info.match)) for form in _forms(text.lower())}
 
 
 def _forms(name: str) -> set[str]:
@@ -130,11 +130,11 @@ def _forms(name: str) -> set[str]:
     return {bare, _SUFFIXES.sub("", bare)}
 
 
-def _literals(clause: types.MatchLogic) -> Iterator[str]:
+def literals(clause: types.MatchLogic) -> Iterator[str]:
     match clause:
         case types.ClauseOr(clauses) | types.ClauseAnd(clauses):
             for inner in clauses:
-                yield from _literals(inner)
+                yield from literals(inner)
         case types.ClauseEquals(text) | types.ClauseStartsWith(text):
             yield text
         case types.ClauseContains(text) | types.ClauseEndsWith(text):
@@ -153,7 +153,7 @@ def price_of(entry: Entry) -> Price | None:
     return Price(
         f"genai-prices {__version__}, {provider.id}/{info.id}",
         Rates.of(_by_key(usual.prices)),
-        tuple((period.constraint.active, Rates.of(_by_key(period.prices))) for period in later if period.constraint),
+        tuple((_applies(period.constraint), Rates.of(_by_key(period.prices))) for period in later if period.constraint),
         tuple(_service_tiers(variants or [])),
         provider.id,
     )
@@ -168,8 +168,13 @@ def _service_tiers(variants: list[types.PriceVariant]) -> Iterator[ServiceTierRa
     for variant in variants:
         (setting, name), *others = variant.when.items()
         if setting in _SERVICE_TIER_SETTINGS and not others and name not in STANDARD_TIERS:
-            applies = variant.constraint.active if variant.constraint else None
+            applies = _applies(variant.constraint) if variant.constraint else None
             yield ServiceTierRates(name, _by_key(variant.prices), applies)
+
+
+def _applies(constraint: types.StartDateConstraint | types.TimeOfDateConstraint) -> Applies:
+    """A price that holds none of genai-prices' objects is unpickled without importing it."""
+    return From(constraint.start_date) if isinstance(constraint, types.StartDateConstraint) else constraint.active
 
 
 def _by_key(prices: types.ModelPrice) -> dict[str, Rate]:

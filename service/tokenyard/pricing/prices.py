@@ -5,7 +5,7 @@ is here. Tests hold it to theirs.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Annotated, Self
 
@@ -68,6 +68,15 @@ class Rate(Struct, frozen=True, forbid_unknown_fields=True):
 _NO_CHARGE = Rate(FREE)
 
 Applies = Callable[[datetime], bool]
+
+
+class From(Struct, frozen=True):
+    """Applies from the start of a day, in UTC. A moment without a time zone is in UTC."""
+
+    day: date
+
+    def __call__(self, moment: datetime) -> bool:
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).date() >= self.day
 
 
 class Rates(Struct, frozen=True):
