@@ -98,7 +98,7 @@ def load(store: Path, name: str, ours: bool) -> tuple[float, float]:
 
 
 def report_load(folder: Path) -> None:
-    """Each load is its process's first, with imports done, and ends with encoding one word. The best of three counts."""
+    """Each load is its process's first, with imports done, and ends with encoding one word. The best of 3 counts."""
     print_heading("Vocabulary", "First load", "Later loads", "Its library's", "Ratio")
     for name in NAMES:
         store = store_with(folder, name)

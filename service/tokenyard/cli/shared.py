@@ -42,7 +42,9 @@ def report_added(version: Version, is_new: bool) -> None:
 
 
 def report_error(error: Exception) -> None:
-    message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
+    message = str(error)
+    if isinstance(error, OSError) and error.filename:
+        message = f"{printable(str(error.filename))}: {error.strerror}."
     err.print(Text.assemble(("Error: ", "bold red"), _printable_lines(message)))
 
 

@@ -16,7 +16,7 @@ from tokenyard.store.catalogue import catalogue
 def command(store: Store) -> None:
     """Check every file's SHA-256, that every version loads, and tokenyard.toml.
 
-    It builds whatever the table cache lacks. It also warns of a version whose folder would give other ids if it were added again.
+    It also fills the table cache, and warns of a version whose folder would give other ids if it were added again.
     """
     from tokenyard.operations.context import Context
 

@@ -6,6 +6,7 @@ found here.
 
 import re
 from collections.abc import Iterator
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
@@ -15,7 +16,18 @@ from genai_prices.data import providers
 
 from tokenyard.pricing import names
 from tokenyard.pricing.names import Name
-from tokenyard.pricing.prices import STANDARD_TIERS, Applies, From, Price, Rate, Rates, ServiceTierRates, Tier
+from tokenyard.pricing.prices import (
+    STANDARD_TIERS,
+    Applies,
+    Daily,
+    From,
+    Price,
+    Rate,
+    Rates,
+    ServiceTierRates,
+    Tier,
+    in_utc,
+)
 
 PROVIDERS = {provider.id: provider for provider in providers}
 _LISTED_UNDER = {"bedrock": "aws", "vertex": "google"}
@@ -173,8 +185,11 @@ def _service_tiers(variants: list[types.PriceVariant]) -> Iterator[ServiceTierRa
 
 
 def _applies(constraint: types.StartDateConstraint | types.TimeOfDateConstraint) -> Applies:
-    """A price that holds none of genai-prices' objects is unpickled without importing it."""
-    return From(constraint.start_date) if isinstance(constraint, types.StartDateConstraint) else constraint.active
+    """A price must hold none of genai-prices' objects, or unpickling it would import that."""
+    if isinstance(constraint, types.StartDateConstraint):
+        return From(constraint.start_date)
+    times = (constraint.start_time, constraint.end_time)
+    return Daily(*(in_utc(datetime.combine(date(2000, 1, 1), each)).time() for each in times))
 
 
 def _by_key(prices: types.ModelPrice) -> dict[str, Rate]:

@@ -5,7 +5,7 @@ is here. Tests hold it to theirs.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Annotated, Self
 
@@ -71,12 +71,28 @@ Applies = Callable[[datetime], bool]
 
 
 class From(Struct, frozen=True):
-    """Applies from the start of a day, in UTC. A moment without a time zone is in UTC."""
+    """Applies from the start of a day in UTC."""
 
     day: date
 
     def __call__(self, moment: datetime) -> bool:
-        return (moment.astimezone(UTC) if moment.tzinfo else moment).date() >= self.day
+        return in_utc(moment).date() >= self.day
+
+
+class Daily(Struct, frozen=True):
+    """Applies between two times in UTC, which may be on either side of midnight."""
+
+    start: time
+    end: time
+
+    def __call__(self, moment: datetime) -> bool:
+        now = in_utc(moment).time()
+        return self.start <= now < self.end if self.start <= self.end else not self.end <= now < self.start
+
+
+def in_utc(moment: datetime) -> datetime:
+    """One without a time zone is taken to be in UTC already."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
 class Rates(Struct, frozen=True):
