@@ -106,7 +106,6 @@ def main() -> None:
         add_vocabulary(folder / "store", "o200k_base")
         os.sched_setaffinity(0, {cores[0]})  # Children inherit it.
         ours = stack.enter_context(Server(folder / "store"))
-        ours.client.get("/models")  # Waits for the price list, which loads after the start.
         urls = [ours.url, stack.enter_context(peer("fastapi_app")), stack.enter_context(peer("bare_app"))]
         os.sched_setaffinity(0, {cores[-1]})
 

@@ -1,6 +1,6 @@
 """Three kinds of caller, each of which checks its answers against the tokenizer's own library.
 
-    uv run locust -f loadtests/locustfile.py [Gateway] [Ingestion] [HugeTexts] [--host URL]
+    uv run --group bench locust -f loadtests/locustfile.py [Gateway] [Ingestion] [HugeTexts] [--host URL]
 
 With no --host it starts a server of its own. It stops after a minute, and exits with 1 past a threshold.
 """
@@ -18,8 +18,9 @@ from typing import Any, ClassVar
 from locust import FastHttpUser, between, events, task
 from locust.runners import MasterRunner, WorkerRunner
 
-from loadtests.drills.support import temporary_store, warm_server
+from loadtests.drills.support import temporary_store
 from loadtests.workload import Sample, cut_samples
+from tests.support.server import Server
 
 MODELS = {"o200k_base": "gpt-4o", "cl100k_base": "gpt-4", "gpt2": None}
 SMALL = "small "
@@ -141,7 +142,7 @@ def prepare(environment: Any, **_: Any) -> None:
     options = environment.parsed_options
     if not environment.host and not isinstance(environment.runner, WorkerRunner):
         store = own_server.enter_context(temporary_store([options.tokenizer]))
-        environment.host = options.host = own_server.enter_context(warm_server(store)).url
+        environment.host = options.host = own_server.enter_context(Server(store)).url
     if not isinstance(environment.runner, MasterRunner):
         corpus = Path(options.corpus) if options.corpus else None
         for caller in environment.user_classes:

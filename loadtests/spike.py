@@ -1,6 +1,6 @@
 """The callers of locustfile.py: calm, then twenty times as many at once, then calm again.
 
-uv run locust -f loadtests/spike.py
+uv run --group bench locust -f loadtests/spike.py
 """
 
 from typing import Any

@@ -31,6 +31,12 @@ def cut_samples(tokenizer: str, shortest: int, longest: int, count: int, corpus:
     return samples
 
 
+def cut_text(length: int) -> str:
+    """All the kinds of text in turn, over and over."""
+    text = "\n\n".join(source[: length // 3] for source in _sources(None))
+    return (text * (length // len(text) + 1))[:length]
+
+
 @cache
 def _sources(corpus: Path | None) -> list[str]:
     """A file of `{"text": ...}` lines; or else Python's manual, its library's source, and words in many languages."""

@@ -23,7 +23,9 @@ def test_a_files_charset_is_told_however_its_blocks_fall(charset, mark):
 
 
 def test_a_bad_byte_is_placed():
-    with pytest.raises(NotTextError, match=r"is not UTF-8: line 3 has the byte 0xE9 \(at byte 10: invalid cont") as caught:
+    with pytest.raises(
+        NotTextError, match=r"is not UTF-8: line 3 has the byte 0xE9 \(at byte 10: invalid cont"
+    ) as caught:
         list(decode_blocks([b"\xef\xbb\xbfa\nb", b"\ncaf\xe9 noir"]))
     assert caught.value.offset == 10
     with pytest.raises(BinaryError):

@@ -50,13 +50,14 @@ spec:
             - secretRef:
                 name: tokenyard
                 optional: true
-          # No CPU limit: throttling would stall probes and small requests while the pool works.
+          # No CPU limit: throttling would stall probes and small requests while helpers work.
           resources:
             requests:
               cpu: "1"
               memory: 1Gi
             limits:
-              memory: 5Gi
+              # At default settings a replica stays under this, whatever it is sent.
+              memory: 2Gi
           startupProbe:
             httpGet:
               path: /readyz

@@ -86,6 +86,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'tokenyard_process_cpu_seconds_total{instance="a"}', values: 9 2 9 2 9 2}
+      - {series: 'tokenyard_worker_restarts_total{instance="b"}', values: 0 0 0 0 1 3}
     alert_rule_test:
       - {alertname: TokenyardRestarting, eval_time: 4m}
       - alertname: TokenyardRestarting
@@ -93,6 +94,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: a or its workers keep restarting. Check its memory limit.}
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: b or its workers keep restarting. Check its memory limit.}
 
   - name: Trouble with stores
     interval: 1m

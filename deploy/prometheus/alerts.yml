@@ -17,7 +17,7 @@ groups:
           summary: "{{ $labels.instance }} does not answer Prometheus. Read its log."
 
       - alert: TokenyardRestarting
-        expr: resets(tokenyard_process_cpu_seconds_total[30m]) >= 3
+        expr: resets(tokenyard_process_cpu_seconds_total[30m]) >= 3 or increase(tokenyard_worker_restarts_total[30m]) >= 3
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} or its workers keep restarting. Check its memory limit."

@@ -1,6 +1,6 @@
 """Ten minutes of requests that schemathesis makes from the schema must bring no crash and no 500.
 
-uv run python -m loadtests.drills.fuzz
+uv run --group bench python -m loadtests.drills.fuzz
 """
 
 import subprocess
@@ -8,13 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from loadtests.drills.support import conclude, options, temporary_store, warm_server
+from loadtests.drills.support import conclude, options, temporary_store
 from tests.api.test_schema import CHECKS, CONFIG, TOKENIZERS
+from tests.support.server import Server
 
 
 def main() -> None:
     seconds = options(__doc__, seconds=600).parse_args().seconds
-    with temporary_store(TOKENIZERS) as store, warm_server(store) as server, tempfile.TemporaryDirectory() as folder:
+    with temporary_store(TOKENIZERS) as store, Server(store) as server, tempfile.TemporaryDirectory() as folder:
         Path(folder, "schemathesis.toml").write_text(CONFIG)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/schema/openapi.json"]
         flags = [f"--url={server.url}", f"--max-time={seconds}", f"--checks={','.join(CHECKS)}", "--max-examples=50"]

@@ -1,10 +1,12 @@
 """The most memory that requests can cost at the default limits, and what it costs to refuse those past a limit.
 
-    uv run python -m loadtests.drills.memory
+    uv run --group bench python -m loadtests.drills.memory
 
-Each server's data segment is capped (RLIMIT_DATA), so that passing the bound is a 500 or a crash. Needs Linux.
+The kernel caps each helper's data segment (RLIMIT_DATA), and this caps the worker's too, so that passing its share of
+the bound is a crash or an error in the log. The total is sampled. Needs Linux.
 """
 
+import argparse
 import http.client
 import json
 import resource
@@ -13,18 +15,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from pathlib import Path
 from typing import Any
 
-import psutil
-
-from loadtests.drills.support import MIB, conclude, peak_mib, resident_mib, temporary_store, warm_server
+from loadtests.drills.support import BOUND_MIB, MIB, PeakMemory, conclude, resident_mib, temporary_store
+from loadtests.workload import cut_text
 from tests.support.server import Server
 from tokenyard.settings import Settings
 
-BOUND_MIB = 5120
-"""What a worker never passes, with the default settings and the default image's tokenizers."""
-REFUSAL_CAP_MIB = 1024
+WORKER_MIB = 448
+"""For bodies, answers and connections."""
 REFUSAL_CPU_SECONDS = 2
 CROWD = 16
 BODY, INCLUDE = Settings().max_body_bytes - 1000, Settings().max_include_bytes - 10
@@ -43,6 +42,21 @@ def list_of(item: str, opening: str, closing: str = "}") -> bytes:
     return f"{opening}[{','.join([item] * (BODY // (len(item) + 1)))}]{closing}".encode()
 
 
+def ordinary() -> Iterator[Case]:
+    def body(size: int, **fields: Any) -> bytes:
+        text = cut_text(size)
+        while len(made := json.dumps({"text": text, **fields}, ensure_ascii=False).encode()) > size:
+            text = text[: len(text) * size // len(made) - 100]
+        return made
+
+    for name in ("o200k_base", "t5", "bert"):
+        yield f"16 MiB of text, {name}", "/encode", body(BODY, tokenizer=name)
+    yield "Every detail of 2 MiB", "/encode", body(INCLUDE, include=DETAILS)
+    yield "16 MiB in chunks", "/chunk", body(BODY, max_tokens=256, overlap=32)
+    yield "16 MiB under four tokenizers", "/compare", body(BODY, tokenizers=["gpt2", "o200k_base", "t5", "bert"])
+    yield "Four million ids", "/decode", list_of("300", '{"ids":')
+
+
 def costliest() -> Iterator[Case]:
     yield "One word, BPE", "/encode", run_of("a", BODY, tokenizer="o200k_base")
     yield "One word, Unigram", "/encode", run_of("a", BODY, tokenizer="t5")
@@ -50,7 +64,6 @@ def costliest() -> Iterator[Case]:
     yield "A token a byte, WordPiece", "/encode", run_of("!", BODY, tokenizer="bert")
     yield "Every detail of a text that NFKC swells", "/encode", run_of("ﷺ", INCLUDE, tokenizer="t5", include=DETAILS)
     yield "A comparison of a token a byte", "/compare", run_of("\x7f", BODY, tokenizers=["gpt2"])
-    yield "Four million ids", "/decode", list_of("300", '{"ids":')
     yield "A tool with five million objects", "/count", list_of("{}", TOOL + '"parameters":{"a":', "}}}]}")
 
 
@@ -79,42 +92,45 @@ def send(server: Server, route: str, body: Iterable[bytes] | bytes, pause: float
     return response.status
 
 
-def cap(server: Server, mib: int) -> None:
-    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (mib * MIB, mib * MIB))
+def cap_worker(server: Server) -> None:
+    (worker,) = server.processes(1)
+    limit = worker.memory_info().data + WORKER_MIB * MIB
+    resource.prlimit(worker.pid, resource.RLIMIT_DATA, (limit, limit))
 
 
 def measure(server: Server, cases: Iterable[Case]) -> Iterator[tuple[int, float]]:
     """Prints a row for each case, sent alone. Yields its status and the server's CPU seconds."""
-    process = psutil.Process(server.process.pid)
     for name, route, body in cases:
-        Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Starts the peak afresh.
-        memory, cpu = resident_mib(server), sum(process.cpu_times()[:2])
-        status = send(server, route, body)
-        cpu = sum(process.cpu_times()[:2]) - cpu
-        print(f"| {name} | `{route}` | {status} | {peak_mib(server) - memory:.0f} MiB | {cpu:.2f} s |", flush=True)
+        before, cpu = resident_mib(server), server.metric("tokenyard_process_cpu_seconds_total")
+        with PeakMemory(server) as peak:
+            status = send(server, route, body)
+        cpu = server.metric("tokenyard_process_cpu_seconds_total") - cpu
+        print(f"| {name} | `{route}` | {status} | {peak.mib - before:.0f} MiB | {cpu:.1f} s |", flush=True)
         yield status, cpu
 
 
 def main() -> None:
-    with temporary_store() as store:
-        with warm_server(store) as server:
-            cap(server, REFUSAL_CAP_MIB)
-            refusals = list(measure(server, past_a_limit()))
-        with warm_server(store) as server, ThreadPoolExecutor(CROWD) as clients:
-            cap(server, BOUND_MIB)
-            alone = {status for status, _ in measure(server, costliest())}
-            together: Counter[int] = Counter()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--crowd", type=int, default=CROWD, help=f"costly requests at once (default: {CROWD})")
+    crowd = parser.parse_args().crowd
+    with temporary_store() as store, Server(store) as server, PeakMemory(server, every=0.05) as peak:
+        cap_worker(server)
+        answers = {status for status, _ in measure(server, ordinary())}
+        refusals = list(measure(server, past_a_limit()))
+        statuses = Counter(status for status, _ in measure(server, costliest()))
+        with ThreadPoolExecutor(max(crowd, 1)) as clients:
             for name, route, body in costliest():
-                together.update(clients.map(send, [server] * CROWD, repeat(route), repeat(body), repeat(5)))
-                print(f"{CROWD} at once, {name}: a peak so far of {peak_mib(server):.0f} MiB", flush=True)
-            peak = peak_mib(server)
-            print(f"Statuses: {dict(together)}. Afterwards: {resident_mib(server):.0f} MiB")
+                statuses.update(clients.map(send, [server] * crowd, repeat(route), repeat(body), repeat(2)))
+                print(f"{crowd} at once, {name}: a peak so far of {peak.mib:.0f} MiB", flush=True)
+        print(f"Statuses: {dict(statuses)}. Afterwards: {resident_mib(server):.0f} MiB")
+        errors = server.log.count('"error"')
     conclude(
         {
-            f"all past a limit got a 413 within {REFUSAL_CAP_MIB} MiB": all(status == 413 for status, _ in refusals),
+            "ordinary requests at the limits were answered": answers == {200},
+            "all past a limit got a 413": all(status == 413 for status, _ in refusals),
             f"no refusal took {REFUSAL_CPU_SECONDS} s of CPU": max(cpu for _, cpu in refusals) < REFUSAL_CPU_SECONDS,
-            "all within the limits were answered, or in a crowd got a 503": alone == {200} == together.keys() - {503},
-            f"memory stayed under {BOUND_MIB} MiB": peak < BOUND_MIB,
+            "the costliest were answered or refused": statuses.keys() <= {200, 413, 503} and not errors,
+            f"memory stayed under {BOUND_MIB} MiB": peak.mib < BOUND_MIB,
         }
     )
 

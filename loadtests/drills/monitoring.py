@@ -1,6 +1,6 @@
 """A real Prometheus scrapes a real server with the files in deploy/, and every query of the dashboard gets data.
 
-uv run python -m loadtests.drills.monitoring
+uv run --group bench python -m loadtests.drills.monitoring
 """
 
 import json
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from loadtests.drills.support import DEPLOY, conclude, free_port, options, running, temporary_store, warm_server
+from loadtests.drills.support import DEPLOY, conclude, free_port, options, running, temporary_store
 from tests.support.server import Server
 
 # What Grafana puts in a query's variables.
@@ -53,7 +53,7 @@ def main() -> None:
     seconds = options(__doc__, seconds=15).parse_args().seconds
     with (
         temporary_store(["gpt2"]) as store,
-        warm_server(store, "--workers=2") as server,
+        Server(store, "--workers=2") as server,
         scraping(server) as prometheus,
     ):
         for number in range(seconds * 10):

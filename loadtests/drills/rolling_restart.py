@@ -1,6 +1,6 @@
 """Two replicas behind nginx, with deploy/nginx.conf, restart in turn under load and lose no request.
 
-uv run python -m loadtests.drills.rolling_restart
+uv run --group bench python -m loadtests.drills.rolling_restart
 """
 
 import os

@@ -1,15 +1,12 @@
 """The CPU time to start and the memory at rest, for several stores.
 
-uv run python -m loadtests.drills.sizing
+uv run --group bench python -m loadtests.drills.sizing
 """
-
-import time
 
 from loadtests.drills.support import IMAGE_SET, MIB, temporary_store
 from tests.support.server import Server
 
 STORES = [["gpt2"], ["o200k_base"], ["xlmr"], IMAGE_SET]
-SETTLING_SECONDS = 11  # A worker returns what loading freed after ten.
 
 
 def main() -> None:
@@ -17,7 +14,6 @@ def main() -> None:
     for names in STORES:
         with temporary_store(names) as store, Server(store) as server:
             cpu = server.metric("tokenyard_process_cpu_seconds_total")
-            time.sleep(SETTLING_SECONDS)
             memory = server.metric("tokenyard_process_resident_memory_bytes") / MIB
         print(f"| {', '.join(names)} | {cpu:.1f} s | {memory:.0f} MiB |", flush=True)
 

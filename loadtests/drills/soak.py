@@ -1,9 +1,10 @@
 """Ten minutes of words, model names and paths that never repeat must leave memory flat.
 
-uv run python -m loadtests.drills.soak
+uv run --group bench python -m loadtests.drills.soak
 """
 
 import random
+import statistics
 import string
 import time
 
@@ -14,15 +15,15 @@ from loadtests.drills.support import (
     options,
     resident_mib,
     temporary_store,
-    warm_server,
 )
 from tests.support.server import Server
 
 BYTES_A_SECOND = MIB
 PERIODS = 10
+SAMPLES_A_SECOND = 4
 SETTLING_PERIODS = 2
 ALLOWED_GROWTH = 0.03
-# In letters. Between them they use the event loop, its queue and the pool.
+# In letters. Between them they use the event loop and the helpers.
 SIZES = [100] * 12 + [4_000] * 6 + [60_000] * 3 + [400_000]
 ROUTES = [("/count", {}), ("/encode", {}), ("/encode", {"include": ["offsets"]}), ("/chunk", {"max_tokens": 512})]
 LATIN = (string.ascii_lowercase * 10)[:256].encode()
@@ -50,23 +51,21 @@ def send_some(server: Server, rng: random.Random) -> int:
 def main() -> None:
     seconds = options(__doc__, seconds=600).parse_args().seconds
     rng = random.Random(0)
-    with temporary_store() as store, warm_server(store) as server:
+    with temporary_store() as store, Server(store) as server:
         start, sent, levels = time.monotonic(), 0, []
         for period in range(1, PERIODS + 1):
-            samples = []
+            samples: list[float] = []
             while (elapsed := time.monotonic() - start) < seconds * period / PERIODS:
                 time.sleep(max(0, sent / BYTES_A_SECOND - elapsed))
                 sent += send_some(server, rng)
-                samples.append(resident_mib(server))
-            # What is kept for good shows in the least. The rest is recent requests' buffers, not yet returned.
-            levels.append(min(samples))
-            print(
-                f"{elapsed:4.0f} s {sent / MIB:5.0f} MiB sent, {min(samples):.0f} to {max(samples):.0f} MiB resident",
-                flush=True,
-            )
+                if len(samples) <= elapsed % (seconds / PERIODS) * SAMPLES_A_SECOND:
+                    samples.append(resident_mib(server))
+            levels.append(statistics.mean(samples))
+            spread = f"{min(samples):.0f} least, {levels[-1]:.0f} mean, {max(samples):.0f} most"
+            print(f"{elapsed:4.0f} s {sent / MIB:5.0f} MiB sent; MiB resident: {spread}", flush=True)
         misses, evictions = (server.metric(f"tokenyard_cache_{name}_total") for name in ("misses", "evictions"))
     growth = levels[-1] / levels[SETTLING_PERIODS] - 1
-    print(f"{misses:,.0f} cache misses, {evictions:,.0f} evictions; the least changed by {growth:+.1%} once settled")
+    print(f"{misses:,.0f} cache misses, {evictions:,.0f} evictions; the mean changed by {growth:+.1%} once settled")
     conclude({"the caches overflowed": evictions > misses / 2, "memory is flat": growth < ALLOWED_GROWTH})
 
 

@@ -6,9 +6,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -16,6 +18,8 @@ from tests.support.server import Server, wait_until
 from tests.support.stores import add_vocabulary
 
 MIB = 1 << 20
+BOUND_MIB = 2048
+"""What a replica never passes, with the default settings and the default image's tokenizers."""
 DEPLOY = Path(__file__).parents[2] / "deploy"
 IMAGE_SET = ("gpt2", "o200k_base", "cl100k_base", "bert", "t5")
 """The test vocabularies that match the tokenizers in the default image."""
@@ -33,13 +37,6 @@ def temporary_store(names: Iterable[str] = IMAGE_SET) -> Iterator[Path]:
         for name in names:
             add_vocabulary(Path(folder), name)
         yield Path(folder)
-
-
-@contextmanager
-def warm_server(store: Path, *flags: str) -> Iterator[Server]:
-    with Server(store, *flags) as server:
-        server.client.get("/models")  # Waits for the price list, which loads after the start.
-        yield server
 
 
 def free_port() -> int:
@@ -68,13 +65,35 @@ def running(command: list[str], port: int) -> Iterator[None]:
 
 
 def resident_mib(server: Server) -> float:
-    return psutil.Process(server.process.pid).memory_info().rss / MIB
+    """Of all its processes, with the pages that they share counted once. Linux only."""
+    total = 0
+    for process in server.processes():
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total / MIB
 
 
-def peak_mib(server: Server) -> float:
-    """The kernel's high-water mark, which misses no spike as sampling would. Linux only."""
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+class PeakMemory:
+    """The highest `resident_mib` that is seen during a `with` block."""
+
+    def __init__(self, server: Server, every: float = 0.02) -> None:
+        self.mib = 0.0
+        self._server, self._every = server, every
+        self._done = threading.Event()
+        self._sampler = threading.Thread(target=self._sample)
+
+    def __enter__(self) -> Self:
+        self._sampler.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._sampler.join()
+
+    def _sample(self) -> None:
+        while not self._done.is_set():
+            self.mib = max(self.mib, resident_mib(self._server))
+            self._done.wait(self._every)
 
 
 def conclude(promises: dict[str, bool]) -> None:

@@ -11,8 +11,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     # Listening
     host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535, description="The port to listen on; 0 takes a free one.")] = 8000
-    workers: Annotated[int, Meta(ge=1, description="Server processes. Each has its own tokenizers and caches.")] = 1
-    threads: Annotated[int, Meta(ge=1, description="Threads for large requests, in each worker.")] = 2
+    workers: Annotated[int, Meta(ge=1, description="Processes that take requests. Each has its own helpers.")] = 1
+    threads: Annotated[int, Meta(ge=1, description="Helper processes for long work, in each worker.")] = 2
 
     # Tokenizers
     default_tokenizer: Annotated[
@@ -40,14 +40,20 @@ class Settings(Struct, frozen=True, kw_only=True):
     ] = 2 * MIB
     max_chunks: Annotated[int, Meta(ge=1, description="The most chunks that a request may ask for.")] = 250_000
     max_explain_chars: Annotated[int, Meta(ge=1, description="The longest text that /explain takes.")] = 2_000
+    max_work_memory_bytes: Annotated[
+        int, Meta(ge=1, description="The memory that a worker's long work shares, and so the most for one request.")
+    ] = 896 * MIB
     max_inflight_bytes: Annotated[
-        int, Meta(ge=1, description="Bytes of large requests that a worker holds at once; more get a 503.")
+        int, Meta(ge=1, description="Bytes of bodies and answers that a worker holds at once; more get a 503.")
     ] = 128 * MIB
 
     # Time-outs
     read_timeout: Annotated[
         float, Meta(gt=0, description="Seconds that a client may stall while it sends a request or reads the answer.")
     ] = 10
+    work_timeout: Annotated[
+        float, Meta(gt=0, description="Seconds that a request's work may take, and that it may wait for a helper.")
+    ] = 30
     keep_alive_timeout: Annotated[
         int, Meta(ge=1, description="Seconds that an idle connection stays open. Keep it above your proxy's.")
     ] = 75

@@ -1,64 +1,66 @@
-"""What a worker holds while it is busy."""
+"""Who gets room, and who gets a turn, when a worker is busy."""
 
 import asyncio
-import json
-import threading
-import tracemalloc
+import time
 
-import httpx
 import pytest
 
-from tests.support.stores import add_words
-from tokenyard import Store
+from tokenyard.api import admission as admission_module
 from tokenyard.api.admission import Admission
-from tokenyard.api.app import create_app
 from tokenyard.api.problems import OverloadedError
-from tokenyard.api.request_state import RequestState
-from tokenyard.api.scheduler import Scheduler
-from tokenyard.api.service import Service
-from tokenyard.settings import MIB, Settings
+from tokenyard.api.request_state import ABORT, RequestState
+from tokenyard.api.turns import Turns
+from tokenyard.settings import MIB
 
 
-def request_state():
-    return RequestState({"headers": []}, None, None)
+def request_state(**scope):
+    return RequestState({"headers": [], **scope}, None, None)
 
 
-def test_an_admitted_request_is_refused_while_unread_answers_pile_up():
-    async def scenario():
-        admission, slow_reader, waiting = Admission(MIB), request_state(), request_state()
-        scheduler = Scheduler(admission, threads=1)
-        admission.admit(waiting, 20_000)
-        await scheduler.run(slow_reader, 20_000, lambda: bytes(3 * MIB))
-        with pytest.raises(OverloadedError):
-            await scheduler.run(waiting, 20_000, lambda: b"answer")
-        admission.release(slow_reader)
-        assert await scheduler.run(waiting, 20_000, lambda: b"answer") == b"answer"
-
-    asyncio.run(scenario())
+def test_large_bodies_leave_room_for_small_ones_and_answers_get_more():
+    admission = Admission(16 * MIB)
+    admission.admit(request_state(), 13 * MIB)
+    with pytest.raises(OverloadedError):
+        admission.admit(request_state(), 2 * MIB)
+    for _ in range(3):
+        admission.admit(request_state(), MIB)
+    admission.admit_answer(request_state(), 16 * MIB)
+    with pytest.raises(OverloadedError):
+        admission.admit_answer(request_state(), 1)
 
 
-def test_a_request_waits_for_its_turn_unparsed(tmp_path):
-    add_words(tmp_path, "words", "a")
-    service = Service(Store(tmp_path), Settings(threads=1))
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(service, list)), base_url="http://test")
-    body = json.dumps({"batch": [[]] * 400_000}).encode()  # Sixteen times the size once it is parsed.
+def test_only_a_slow_reader_loses_its_room(monkeypatch):
+    now, aborted = 0, []
+    monkeypatch.setattr(admission_module, "monotonic", lambda: now)
+    admission = Admission(2 * MIB)
+    quick, slow = (request_state(**{ABORT: lambda name=name: aborted.append(name)}) for name in ("quick", "slow"))
+    for reader in (quick, slow):
+        reader.status = 200
+        admission.admit_answer(reader, MIB)
+        admission.note_progress(reader, 0)
+    now = 1
+    admission.note_progress(quick, MIB // 2)
+    admission.note_progress(slow, 1000)
 
-    async def scenario():
-        pool_is_free = threading.Event()
-        blocker = asyncio.create_task(service.scheduler.run(request_state(), 8 * MIB, lambda: pool_is_free.wait(30)))
-        tracemalloc.start()
-        try:
-            request = asyncio.create_task(client.post("/decode", content=body))
-            # It holds its work, which is more than its size, once it has been parsed and queued for a thread.
-            while service.admission.inflight_bytes <= 8 * MIB + len(body) and not request.done():
-                await asyncio.sleep(0.01)
-            held, peak = tracemalloc.get_traced_memory()
-        finally:
-            tracemalloc.stop()
-            pool_is_free.set()
-        assert not request.done()
-        assert held < 2 * len(body) < peak
-        assert await blocker
-        assert (await request).json()["code"] == "limit_exceeded"
+    admission.admit(request_state(), MIB)
+    with pytest.raises(OverloadedError):
+        admission.admit(request_state(), MIB)
+    assert (aborted, admission.inflight_bytes) == (["slow"], 2 * MIB)
 
-    asyncio.run(scenario())
+
+def test_a_long_line_is_served_in_order_a_few_in_a_turn_and_its_middle_is_shed():
+    turns, served = Turns(), []
+
+    async def request(number):
+        is_kept = turns.is_free() or await turns.wait()
+        served.append((number, turns.number, is_kept))
+        time.sleep(0.002)
+
+    async def crowd():
+        await asyncio.gather(*map(request, range(100)))
+
+    asyncio.run(crowd())
+    numbers, turn_numbers, kept = zip(*served, strict=True)
+    assert list(numbers) == list(range(100))
+    assert max(map(turn_numbers.count, turn_numbers)) <= 3
+    assert (kept[0], kept[70], kept[-1]) == (True, False, True)

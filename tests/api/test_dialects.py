@@ -8,8 +8,10 @@ from msgspec import Struct
 
 from tests.support.stores import add_words
 from tokenyard import Store
+from tokenyard.api.admission import Admission
 from tokenyard.api.app import create_app
 from tokenyard.api.auth import BEARER, KeyHeader
+from tokenyard.api.calls import Answer, Operation
 from tokenyard.api.problems import Problem
 from tokenyard.api.request_state import RequestState
 from tokenyard.api.route import Dialect, Route
@@ -48,15 +50,31 @@ DIALECT = Dialect(failure, key_headers=(KeyHeader("x-key"), BEARER))
 ROUTE = Route("POST", "/v9/models/{model}:measure", measure, "Test", None, DIALECT, {"model": "A model."})
 
 
+class InThisProcess:
+    """Stands in for the helpers, which know only the real routes."""
+
+    def __init__(self, context, admission):
+        self.operation, self.admission = Operation(ROUTE, context), admission
+
+    async def run(self, call, body, state):
+        self.admission.admit(state, len(body))
+        headers, answer = self.operation.perform(call, bytes(body))
+        return Answer(headers, [answer])
+
+
 @pytest.fixture
 def service(tmp_path):
     add_words(tmp_path, "words", "a")
-    return Service(Store(tmp_path), Settings(api_keys=("secret",), max_body_bytes=MIB, max_inflight_bytes=MIB))
+    context, admission = (
+        Context.open(Store(tmp_path), Settings(api_keys=("secret",), max_body_bytes=MIB)),
+        Admission(MIB),
+    )
+    return Service(context, admission, InThisProcess(context, admission))
 
 
 def call(service, method="POST", path=PATH, headers=KEY, content=b'{"words": "a a"}'):
     async def send():
-        transport = httpx.ASGITransport(create_app(service, list, [ROUTE]))
+        transport = httpx.ASGITransport(create_app(service, bytes, [ROUTE]))
         async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
             return await client.request(method, path, headers=headers, content=content)
 
@@ -82,6 +100,7 @@ def test_any_of_its_key_headers_will_do(service, headers):
         ({"method": "GET"}, 405, "method_not_allowed"),
         ({"method": "PROPFIND"}, 405, "method_not_allowed"),
         ({"content": bytes(MIB + 1)}, 413, "limit_exceeded"),
+        ({"headers": KEY | {"content-encoding": "br"}}, 415, "unsupported_encoding"),
         ({"path": "/v9/models/faulty:measure"}, 500, "internal_error"),
     ],
 )

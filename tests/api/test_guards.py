@@ -50,7 +50,7 @@ def test_only_probes_are_open_of_all_the_routes_in_the_schema(guarded):
         for path, methods in paths.items()
         for method in methods
         for url in (path, path + "/")
-        if without_key(guarded, method, url.format(ref="words")).status_code != 401
+        if without_key(guarded, method, url.format(ref="words", model="gemini-2.5-flash")).status_code != 401
     }
     assert open_paths == {"/healthz", "/readyz"}
 
@@ -103,17 +103,24 @@ def test_a_client_that_never_reads_its_answer_is_dropped(guarded):
         wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
 
 
-def test_past_the_budget_large_requests_get_a_503_and_small_ones_go_on(guarded):
+def test_room_is_charged_for_bytes_received_and_a_slow_sender_gives_way(guarded):
     large = "a " * 100_000
-    with guarded.connect() as holder:
-        holder.sendall(post_head("/count", BUDGET, KEY, "expect: 100-continue"))
-        assert holder.recv(100).startswith(b"HTTP/1.1 100")
-        refused = guarded.post("/count", text=large)
-        assert guarded.answer("/count", text="a a")["count"] == 2
-        assert guarded.client.get("/healthz").is_success
-    assert_problem(refused, 503, "overloaded", "max_inflight_bytes")
-    assert refused.headers["retry-after"] == "1"
+    with guarded.connect() as slow:
+        slow.sendall(post_head("/count", 16 * BUDGET, KEY, "expect: 100-continue"))
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        assert guarded.answer("/count", text=large)["count"] == 100_000
 
+        slow.sendall(bytes(BUDGET))
+        wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") >= BUDGET)
+
+        def trickle_and_ask():
+            slow.sendall(bytes(20_000))  # Enough that it has not stalled.
+            assert guarded.answer("/count", text="a a")["count"] == 2
+            return guarded.post("/count", text=large).is_success
+
+        wait_until(trickle_and_ask)
+        refused = read_response(slow)
+    assert_problem(refused, 503, "overloaded", "max_inflight_bytes.*slowest")
+    assert refused.headers["retry-after"] == "1"
     wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
-    assert guarded.answer("/count", text=large)["count"] == 100_000
     assert '"error"' not in guarded.log

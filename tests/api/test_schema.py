@@ -39,7 +39,7 @@ def test_the_schema_has_every_route_and_its_examples_work(server):
     for path, methods in paths.items():
         if "post" in methods:
             example = methods["post"]["requestBody"]["content"]["application/json"]["example"]
-            assert server.post(path.format(ref="gpt2"), **example).status_code == 200, path
+            assert server.post(path.format(ref="gpt2", model="gemini-2.5-flash"), **example).status_code == 200, path
 
 
 def test_generated_requests_get_answers_that_the_schema_describes(server, tmp_path):

@@ -14,7 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from loadtests.drills.memory import BOUND_MIB
+from loadtests.drills.support import BOUND_MIB
 from tests.support.programs import program
 from tokenyard.cli.serve import command as serve
 from tokenyard.settings import Settings

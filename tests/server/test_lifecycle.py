@@ -1,5 +1,6 @@
 """Starting, reloading and stopping, with one worker and with two."""
 
+import shutil
 import signal
 import socket
 import threading
@@ -7,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
-import psutil
 import pytest
 
 from tests.support.problems import post_head, read_response
-from tests.support.server import Server, run_cli, wait_until
+from tests.support.server import Server, is_alive, run_cli, wait_until
 from tests.support.stores import add_words
 
 
@@ -120,8 +120,7 @@ def test_workers_sum_their_metrics_outlive_a_crash_and_die_with_their_supervisor
     add_version(tmp_path, 1)
     with Server(tmp_path, "--workers", 2) as server:
         server.client.headers["connection"] = "close"
-        children = psutil.Process(server.process.pid).children()
-        workers = [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+        workers = server.processes(1)
         for paused in workers:  # So that the other one answers.
             paused.suspend()
             for _ in range(5):
@@ -130,13 +129,53 @@ def test_workers_sum_their_metrics_outlive_a_crash_and_die_with_their_supervisor
         assert server.metric("tokenyard_requests_total", route="/count") == 10
         assert server.metric("tokenyard_tokenizer_loaded") == 1
 
+        add_version(tmp_path, 2)  # With no reload, so the new worker must not have it.
         workers[0].kill()
         wait_until(lambda: "Another worker will take its place" in server.log)
         wait_until(lambda: server.metric("tokenyard_workers") == 2)
         assert server.metric("tokenyard_tokens_total") == 20
+        assert server.metric("tokenyard_worker_restarts_total") == 1
+        workers[1].suspend()
+        assert server.answer("/encode", text="cat")["tokenizer"] == "words@1"
+        assert server.answer("/encode", text="cat " * 10_000)["tokenizer"] == "words@1"
+        workers[1].resume()
 
+        everyone = server.processes()
         server.process.kill()
-        wait_until(lambda: not is_listening(server))
+        wait_until(lambda: not any(map(is_alive, everyone)))
+
+
+def test_a_reload_checks_loaded_versions_keeps_connections_and_frees_what_was_removed(tmp_path):
+    first, second = add_version(tmp_path, 1), add_version(tmp_path, 2)
+    with Server(tmp_path) as server, server.connect() as idle, server.connect() as in_flight:
+        idle.sendall(post_head("/encode", 3) + b"cat")
+        assert read_response(idle).json()["ids"] == [2]
+        in_flight.sendall(post_head("/encode", 3) + b"c")
+
+        (first.path / "tokenizer.json").write_text("{}")
+        reload(server, "failure", 1)
+        old = server.processes()[1:]
+        shutil.rmtree(first.path)
+        shutil.rmtree(second.path)
+        add_words(tmp_path, "other", "cat")
+        reload(server, "success", 1)
+
+        in_flight.sendall(b"at")
+        assert read_response(in_flight).json()["tokenizer"] == "words@2"
+        wait_until(lambda: not any(map(is_alive, old)))
+        for connection in (idle, in_flight):
+            connection.sendall(post_head("/encode", 3) + b"cat")
+            assert read_response(connection).json()["tokenizer"] == "other@1"
+        assert server.metric("tokenyard_requests_total", route="/encode") == 4
+        assert "words@" not in server.client.get("/metrics").text
+
+
+def test_names_reach_a_text_log_as_text(tmp_path):
+    store = tmp_path / "red\x1b[31m"
+    add_version(store, 1)
+    with Server(store, "--log-format", "text") as server:
+        assert "red\\x1b[31m" in server.log
+        assert "\x1b" not in server.log
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -1,5 +1,7 @@
 """HTTP as it arrives on a socket."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 
 import pytest
@@ -13,8 +15,10 @@ from tests.support.problems import assert_problem, post_head, read_response
         (b"\x16\x03\x01 a TLS greeting", 400, "invalid_request"),
         (b"GET /healthz HTTP/1.1\r\nhost: not a host\r\n\r\n", 400, "invalid_request"),
         (b"GET /healthz HTTP/1.1\r\nendless: " + b"a" * 70_000, 413, "limit_exceeded"),
+        (b"GET /healthz HTTP/1.1\r\n" + b"a: b\r\n" * 1000, 413, "limit_exceeded"),
+        (b"POST /count HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\nzz", 400, "invalid_request"),
     ],
-    ids=["tls", "host", "endless header"],
+    ids=["tls", "host", "endless header", "endless headers", "chunk"],
 )
 def test_bad_http(server, request_bytes, status, code):
     with server.connect() as connection:
@@ -29,11 +33,21 @@ def test_an_offer_to_upgrade_does_not_lose_the_body(server):
             assert read_response(connection).json()["ids"] == [15496]
 
 
-def test_pipelined_requests_are_answered_in_order(server):
-    with server.connect() as connection:
-        connection.sendall(post_head("/encode", 5) + b"Hello" + post_head("/encode", 1, "connection: close") + b"!")
+@pytest.mark.parametrize("headers", [(), ("connection: upgrade", "upgrade: h2c")], ids=["plain", "upgrade"])
+def test_pipelined_requests_are_answered_in_order(server, headers):
+    words = [10_000 if number % 100 == 0 else number % 7 + 1 for number in range(1200)]  # Some go to a helper.
+    requests = [post_head("/count", 2 * count, *headers) + b" a" * count for count in words]
+    with server.connect() as connection, ThreadPoolExecutor(1) as sender:
+        sender.submit(connection.sendall, b"".join(requests) + post_head("/count", 0, "connection: close"))
         answers = connection.makefile("rb").read()
-    assert answers.index(b"[15496]") < answers.index(b"[0]")
+    assert [int(count) for count in re.findall(rb'"count":(\d+)', answers)] == [*words, 0]
+
+
+@pytest.mark.parametrize("fault", [b"nonsense", b"POST /count HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\nzz"])
+def test_requests_before_a_fault_are_answered_first(server, fault):
+    with server.connect() as connection:
+        connection.sendall((post_head("/encode", 5) + b"Hello") * 2 + fault)
+        assert re.findall(rb"HTTP/1.1 (\d{3}) ", connection.makefile("rb").read()) == [b"200", b"200", b"400"]
 
 
 def test_responses_without_a_body_arrive_whole(server):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = [sys.executable, "-m", "tokenyard"]
@@ -47,6 +48,20 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "The condition never held."
         time.sleep(0.02)
     return value
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _live_children(parent):
+    try:
+        return [child for child in parent.children() if is_alive(child)]
+    except psutil.NoSuchProcess:
+        return []
 
 
 class Server:
@@ -101,6 +116,15 @@ class Server:
         families = text_string_to_metric_families(self.client.get("/metrics").raise_for_status().text)
         samples = (sample for family in families for sample in family.samples if sample.name == name)
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def processes(self, depth=None):
+        """Those at one depth (1 for workers, 2 for their fork servers, 3 for helpers), or all, with the supervisor."""
+        levels = [[psutil.Process(self.process.pid)]]
+        while levels[-1]:
+            levels.append([child for parent in levels[-1] for child in _live_children(parent)])
+        if depth is None:
+            return [process for level in levels for process in level]
+        return levels[depth] if depth < len(levels) else []
 
     def connect(self):
         """A bare socket, for requests that no client would send."""

@@ -1,42 +1,70 @@
-"""Admission control: a budget of bytes for the large requests in flight, past which new ones get a 503."""
+"""Admission control: a budget of bytes for the bodies and answers that a worker holds, past which requests get 503."""
+
+from time import monotonic
 
 from tokenyard.api.problems import OverloadedError
 from tokenyard.api.request_state import RequestState
 
-_BACKLOG = 2  # Once unread answers fill the budget this many times over, even admitted requests are refused.
+_LARGE_BYTES = 1 << 20
+_RESERVED_SHARE = 8  # Large bodies leave this part of the budget to the others.
+_ANSWER_FACTOR = 2  # An answer has been paid for, so it may fill the budget this many times over.
+# A transfer is slow while it takes longer than this to move that much.
+_SLOW_SECONDS = 0.5
+_STEP_BYTES = 256 << 10
 
 
 class Admission:
-    """Only the event loop's thread changes it."""
+    """Counts bytes that exist, never those that a client has only declared. Belongs to the event loop's thread."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.inflight_bytes = 0
+        # When each upload or download last made a step, and its position then. The earliest comes first.
+        self._transfers: dict[RequestState, tuple[float, int]] = {}
 
     def admit(self, state: RequestState, size: int) -> None:
         """Raises what the request holds to `size` bytes, or refuses it. A request that is alone always fits."""
-        others = self.inflight_bytes - state.held_bytes
-        if others and size > state.held_bytes and others + size > self.budget:
-            raise self._overloaded()
-        self.hold(state, size)
+        reserved = self.budget // _RESERVED_SHARE if size > _LARGE_BYTES else 0
+        self._grow(state, size, self.budget - reserved)
 
-    def hold(self, state: RequestState, size: int) -> None:
-        """Counts bytes that exist already, such as an answer's, and so cannot be refused."""
-        if size > state.held_bytes:
-            self.inflight_bytes += size - state.held_bytes
-            state.held_bytes = size
+    def admit_answer(self, state: RequestState, size: int) -> None:
+        self._grow(state, size, _ANSWER_FACTOR * self.budget)
+
+    def note_progress(self, state: RequestState, position: int) -> None:
+        """The request is waiting for its client, which has sent or read this many bytes."""
+        last = self._transfers.get(state)
+        if last is None or position - last[1] >= _STEP_BYTES:
+            self.end_transfer(state)
+            self._transfers[state] = monotonic(), position
+
+    def end_transfer(self, state: RequestState) -> None:
+        self._transfers.pop(state, None)
 
     def release(self, state: RequestState) -> None:
+        self.end_transfer(state)
         self.inflight_bytes -= state.held_bytes
         state.held_bytes = 0
 
-    def check_backlog(self, state: RequestState) -> None:
-        """Answers can be far larger than their requests, and pile up if their clients are slow to read."""
-        if self.inflight_bytes - state.held_bytes > _BACKLOG * self.budget:
-            raise self._overloaded()
+    def _grow(self, state: RequestState, size: int, limit: int) -> None:
+        if size <= state.held_bytes:
+            return
+        while (others := self.inflight_bytes - state.held_bytes) and others + size > limit:
+            slowest = self._slowest()
+            if slowest is None or slowest is state:
+                raise self._overloaded()
+            self.release(slowest)
+            slowest.interrupt(self._overloaded(", and this one was the slowest to arrive"))
+        self.inflight_bytes += size - state.held_bytes
+        state.held_bytes = size
 
-    def _overloaded(self) -> OverloadedError:
+    def _slowest(self) -> RequestState | None:
+        """The transfer that must give up its room to a quicker client, if any is slow."""
+        for state, (stepped_at, _) in self._transfers.items():
+            return state if monotonic() - stepped_at > _SLOW_SECONDS else None
+        return None
+
+    def _overloaded(self, remark: str = "") -> OverloadedError:
         return OverloadedError(
-            f"The server is busy: its large requests fill the limit of {self.budget} bytes "
-            "(max_inflight_bytes). Try again in a second."
+            f"The server is busy: its requests fill the limit of {self.budget} bytes (max_inflight_bytes){remark}. "
+            "Try again in a second."
         )

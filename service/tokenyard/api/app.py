@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from litestar import Litestar
 from litestar.types import ASGIApp
-from prometheus_client import Metric
 
 from tokenyard.api.endpoint import operation_handler
 from tokenyard.api.error_handler import error_response
@@ -17,13 +16,11 @@ from tokenyard.api.service import Service
 from tokenyard.web.pages import page_handlers
 
 
-def create_app(
-    service: Service, gather_metrics: Callable[[], list[Metric]], routes: Sequence[Route] = ROUTES
-) -> ASGIApp:
+def create_app(service: Service, render_metrics: Callable[[], bytes], routes: Sequence[Route] = ROUTES) -> ASGIApp:
     app = Litestar(
         [
             *(operation_handler(route, service) for route in routes),
-            *monitoring_handlers(service, gather_metrics),
+            *monitoring_handlers(service, render_metrics),
             openapi_handler(routes, service.settings),
             *(page_handlers() if service.settings.playground else ()),
         ],

@@ -1,28 +1,26 @@
-"""Serves one operation: checks the key, reads the request, runs it, and sends the answer. Errors are raised."""
+"""Serves one operation: checks the key, reads the request, runs it here or in a helper, and sends the answer."""
 
 import asyncio
 import re
-from functools import partial
 from typing import Any
 
 import litestar
-import msgspec
 from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from litestar.types import ASGIApp, ExceptionHandlersMap
 
-from tokenyard.api.parsing import RequestParser
-from tokenyard.api.problems import NotReadyError, StalledError
-from tokenyard.api.request_state import DISCONNECTED, REQUEST_STATE, STALLED, RequestState
+from tokenyard.api.calls import Answer, Call, Operation
+from tokenyard.api.content_coding import is_gzip
+from tokenyard.api.error_handler import send_problem
+from tokenyard.api.light import LIGHT_TYPES, SMALL_BYTES
+from tokenyard.api.problems import NotReadyError, OverloadedError, Problem, StalledError, problem_for
+from tokenyard.api.request_state import PIECE_BYTES, REQUEST_STATE, STALLED, ClientLeft, RequestState
 from tokenyard.api.route import Route
-from tokenyard.api.scheduler import SMALL, size_class
 from tokenyard.api.service import Service
+from tokenyard.errors import TokenyardError
 from tokenyard.operations.context import over_limit
-from tokenyard.operations.requests import Request
-
-_encode_json = msgspec.json.Encoder().encode
 
 _PARAMETER = re.compile(r"{(\w+)}([^/]*)")  # Its name, and the suffix that follows it in the same segment.
-_BASE_BYTES = 100  # Gives weight to the effort of a request that has no body.
+_SHED = "The server is busy: it has more requests than it can answer in time. Try again in a second."
 
 
 def operation_handler(route: Route, service: Service) -> litestar.asgi | litestar.route:
@@ -52,15 +50,12 @@ class _AsgiHandler(litestar.asgi):
         return self._exception_handlers
 
 
-class _ClientDisconnected(Exception):
-    pass
-
-
 class _Endpoint:
     def __init__(self, route: Route, service: Service) -> None:
         self._route = route
         self._service = service
-        self._parser = RequestParser(route.request_type)
+        self._operation = Operation(route, service.context)
+        self._may_be_light = route.method == "POST" and route.request_type in LIGHT_TYPES
         self._methods = route.methods
         self._suffixes: dict[str, str] = dict(_PARAMETER.findall(route.path))
 
@@ -69,22 +64,23 @@ class _Endpoint:
         state: RequestState = scope[REQUEST_STATE]
         state.route_label = route.path
         parameters = self._path_parameters(scope["path_params"]) if self._suffixes else {}
-        service.api_keys.check(state.headers, route.dialect.key_headers)
-        if scope["method"] not in self._methods:
-            raise MethodNotAllowedException
         try:
-            pieces, size = ([], 0) if route.method == "GET" else await self._read_body(state, receive)
-            answer = await self._run(state, pieces, size, parameters)
-            del pieces  # A slow reader must not keep the body in memory too.
-            headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(answer))]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": answer})
-        except _ClientDisconnected:
+            try:
+                service.api_keys.check(state.headers, route.dialect.key_headers)
+                if scope["method"] not in self._methods:
+                    raise MethodNotAllowedException
+                outcome = await self._answer(state, receive, parameters)
+            except TokenyardError as error:  # Litestar takes longer to refuse a request than we take to answer it.
+                outcome = problem_for(error)
+            except asyncio.CancelledError:
+                outcome = problem_for(_why_cancelled(state))
+            if isinstance(outcome, Problem):
+                service.admission.release(state)
+                await send_problem(outcome, route, state)
+            else:
+                await self._send(outcome, state)
+        except (ClientLeft, asyncio.CancelledError):
             pass
-        except asyncio.CancelledError:  # The server is stopping, and its shutdown_timeout has passed.
-            if state.status != 200:
-                state.abandon_body()
-                raise NotReadyError("The server stopped before it could answer. Try again.") from None
         finally:
             if state.held_bytes:
                 service.admission.release(state)
@@ -98,62 +94,96 @@ class _Endpoint:
             parameters[name] = segments[name].removesuffix(suffix)
         return parameters
 
-    async def _run(self, state: RequestState, pieces: list[bytes], size: int, parameters: dict[str, str]) -> bytes:
-        context = self._service.context
+    async def _answer(self, state: RequestState, receive: Any, parameters: dict[str, str]) -> Answer | Problem:
+        service, headers = self._service, state.headers
+        if state.is_shed:
+            raise OverloadedError(_SHED)
+        body: bytes | bytearray = b""
+        compressed = False
+        if self._route.method == "POST":
+            compressed = b"content-encoding" in headers and is_gzip(state.scope["headers"])
+            body = await self._read_body(state, receive)
+        content_type, query = headers.get(b"content-type", b""), state.scope["query_string"]
 
-        def attempt(expected_work: int) -> bytes | int:
-            """The answer; or, if the request proves too heavy for where it is running, its work."""
-            if DISCONNECTED in state.scope:  # The client left while its request was queued.
-                raise _ClientDisconnected
-            request = self._parse(state, pieces)
-            work = (_BASE_BYTES + size) * request.effort(context)
-            if size_class(work) > size_class(expected_work):
-                return work
-            answer = self._route.operation(request, context, **parameters)
-            if self._route.answer_headers:
-                added = self._route.answer_headers(answer)
-                state.response_headers += [(name.encode(), value.encode()) for name, value in added.items()]
-            return _encode_json(answer)
+        request = None
+        if self._may_be_light and not compressed and len(body) + len(query) <= SMALL_BYTES:
+            request = self._operation.parser.from_body(bytes(body), content_type, query)
+            if service.light_work.includes(request):
+                added, answer = self._operation.answer(request, parameters)
+                return Answer(added, [answer])
 
-        # A request waits as bytes, even if it must then be parsed twice: parsed, it can be 25 times the size.
-        outcome = attempt(size) if size <= SMALL else size
-        while isinstance(outcome, int):
-            outcome = await self._service.scheduler.run(state, outcome, partial(attempt, outcome))
+        call = Call(self._route.path, parameters, query, content_type, compressed, state.request_id)
+        with state.interruptible():
+            outcome = await service.helpers.run(call, body, state)
+        # A tokenizer in the path answers whatever the model is, and so proves nothing about it.
+        if request is not None and not parameters and isinstance(outcome, Answer):
+            service.light_work.learn_from(request)
         return outcome
 
-    async def _read_body(self, state: RequestState, receive: Any) -> tuple[list[bytes], int]:
-        declared = state.headers.get(b"content-length")
-        expected = int(declared.lstrip(b"0") or b"0") if declared else 0
-        self._admit_body(state, expected)
-        pieces = []
-        size = 0
-        while True:
-            message = await receive()
-            if message["type"] != "http.request":
-                raise _ClientDisconnected
-            pieces.append(message["body"])
-            size += len(message["body"])
-            if size > expected:
-                self._admit_body(state, size)
-            if not message["more_body"]:
-                state.body_pending = False
-                return pieces, size
-            if STALLED in state.scope:
-                state.abandon_body()
-                raise StalledError(
-                    f"The body stalled after {size} bytes for {self._service.settings.read_timeout:g} s "
-                    "(read_timeout). Check that Content-Length is its size in bytes."
-                )
+    async def _read_body(self, state: RequestState, receive: Any) -> bytes | bytearray:
+        service = self._service
+        if declared := state.headers.get(b"content-length"):
+            self._check_size(int(declared.lstrip(b"0") or b"0"))
+        turn = service.turns.number
+        message = await receive()
+        if message["type"] != "http.request":
+            raise ClientLeft
+        body: bytes | bytearray = message["body"]
+        self._check_size(len(body))
+        if message["more_body"]:
+            body = await self._read_rest(bytearray(body), state, receive)
+        state.body_pending = False
+        # Bodies that come after their heads can all come in one turn.
+        if service.turns.number != turn and not service.turns.is_free() and not await service.turns.wait():
+            raise OverloadedError(_SHED)
+        return body
 
-    def _parse(self, state: RequestState, pieces: list[bytes]) -> Request:
-        query = state.scope["query_string"]
-        if self._route.method == "GET":
-            return self._parser.from_query(query)
-        return self._parser.from_body(b"".join(pieces), state.headers.get(b"content-type", b""), query)
+    async def _read_rest(self, body: bytearray, state: RequestState, receive: Any) -> bytearray:
+        admission = self._service.admission
+        with state.interruptible():
+            while STALLED not in state.scope:
+                if len(body) > SMALL_BYTES:
+                    admission.admit(state, len(body))
+                    admission.note_progress(state, len(body))
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise ClientLeft
+                body += message["body"]
+                self._check_size(len(body))
+                if not message["more_body"]:
+                    admission.end_transfer(state)
+                    return body
+        state.abandon_body()
+        raise StalledError(
+            f"The body stalled after {len(body)} bytes for {self._service.settings.read_timeout:g} s "
+            "(read_timeout). Check that Content-Length is its size in bytes."
+        )
 
-    def _admit_body(self, state: RequestState, size: int) -> None:
-        limit = self._service.settings.max_body_bytes
-        if size > limit:
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._service.settings.max_body_bytes):
             raise over_limit("The body's size in bytes", size, "max_body_bytes", limit)
-        if size > SMALL:
-            self._service.admission.admit(state, size)
+
+    async def _send(self, answer: Answer, state: RequestState) -> None:
+        headers, pieces = answer
+        size = sum(map(len, pieces))
+        headers += [(b"content-type", b"application/json"), (b"content-length", b"%d" % size)]
+        await state.send({"type": "http.response.start", "status": 200, "headers": headers})
+        if size <= PIECE_BYTES:
+            await state.send({"type": "http.response.body", "body": b"".join(pieces)})
+            return
+        sent = 0
+        for piece in pieces:
+            if state.held_bytes:
+                self._service.admission.note_progress(state, sent)
+            sent += len(piece)
+            await state.send({"type": "http.response.body", "body": piece, "more_body": sent < size})
+            await asyncio.sleep(0)  # A quick reader would otherwise keep the loop until the end.
+
+
+def _why_cancelled(state: RequestState) -> TokenyardError:
+    if interruption := state.take_interruption():
+        if isinstance(interruption, TokenyardError):
+            return interruption
+        raise interruption
+    state.abandon_body()  # The server is stopping, and its shutdown_timeout has passed.
+    return NotReadyError("The server stopped before it could answer. Try again.")

@@ -1,4 +1,4 @@
-"""Litestar's exception handler: every error of the app becomes a response here, in the dialect of its route."""
+"""Every error of the app becomes a response here, in the dialect of its route."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from litestar.exceptions import HTTPException, MethodNotAllowedException, NotFou
 from litestar.utils import normalize_path
 from msgspec import json
 
-from tokenyard.api.problems import MethodError, internal_error, problem_for
+from tokenyard.api.problems import MethodError, Problem, internal_error, problem_for
 from tokenyard.api.request_state import RequestState
 from tokenyard.api.route import NATIVE, Route
 from tokenyard.errors import InvalidRequestError, NotFoundError, TokenyardError
@@ -17,19 +17,33 @@ AnyRequest = Request[Any, Any, Any]
 
 
 def error_response(request: AnyRequest, raised: Exception) -> Response[bytes]:
-    state, route = RequestState.of(request.scope), _route_of(request)
+    """Litestar's exception handler."""
+    route = _route_of(request)
+    problem = problem_for(_error_for(raised, request, route))
+    media_type, headers, body = _prepare(problem, route, RequestState.of(request.scope))
+    return Response(body, status_code=problem.status, media_type=media_type, headers=headers)
+
+
+async def send_problem(problem: Problem, route: Route, state: RequestState) -> None:
+    media_type, headers, body = _prepare(problem, route, state)
+    headers |= {"content-type": media_type, "content-length": str(len(body))}
+    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+    await state.send({"type": "http.response.start", "status": problem.status, "headers": encoded})
+    await state.send({"type": "http.response.body", "body": body})
+
+
+def _prepare(problem: Problem, route: Route | None, state: RequestState) -> tuple[str, dict[str, str], bytes]:
+    """The response's media type, other headers and body."""
     if state.body_pending and b"expect" in state.headers and state.headers.get(b"content-length"):
         state.abandon_body()  # The client waits for a `100 Continue`, which will not come.
-
-    problem = problem_for(_error_for(raised, request, route))
     headers = {
         401: {"www-authenticate": "Bearer"},
         405: {"allow": ", ".join(route.methods) if route else "GET, HEAD"},
+        415: {"accept-encoding": "gzip"},
         503: {"retry-after": "1"},
-    }.get(problem.status)
+    }.get(problem.status, {})
     dialect = route.dialect if route else NATIVE
-    body = json.encode(dialect.error_body(problem))
-    return Response(body, status_code=problem.status, media_type=dialect.error_media_type, headers=headers)
+    return dialect.error_media_type, headers, json.encode(dialect.error_body(problem))
 
 
 def _route_of(request: AnyRequest) -> Route | None:

@@ -1,14 +1,13 @@
-"""Every metric: read from a worker's state when Prometheus asks, and summed over workers.
+"""A worker's metrics: read from its state when Prometheus asks, and summed over workers.
 
 Labels come from the route table and the store, never from a request.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from operator import add, attrgetter
 
-from prometheus_client import ProcessCollector, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from tokenyard.api.request_metrics import BUCKETS, RequestMetrics
@@ -17,34 +16,50 @@ from tokenyard.store import Registry
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
 
-_Family = type[CounterMetricFamily] | type[GaugeMetricFamily]
-_USAGE: list[tuple[_Family, str, str, str]] = [
-    (CounterMetricFamily, "tokens", "tokens", "Tokens counted, encoded or decoded."),
-    (CounterMetricFamily, "text_bytes", "text_bytes", "UTF-8 bytes of text tokenized or decoded."),
-    (CounterMetricFamily, "estimates", "estimates", "Counts that were answered as estimates."),
+Figures = dict[str, list[int]]
+"""For each version, one process's value of each of _TOKENIZER_METRICS."""
+
+_TOKENIZER_METRICS: list[tuple[type[CounterMetricFamily] | type[GaugeMetricFamily], str, str]] = [
+    (CounterMetricFamily, "tokens", "Tokens counted, encoded or decoded."),
+    (CounterMetricFamily, "text_bytes", "UTF-8 bytes of text tokenized or decoded."),
+    (CounterMetricFamily, "estimates", "Counts that were answered as estimates."),
+    (CounterMetricFamily, "cache_hits", "Words found in the cache."),
+    (CounterMetricFamily, "cache_misses", "Words not found in the cache."),
+    (CounterMetricFamily, "cache_evictions", "Words dropped from the cache to make room."),
+    (GaugeMetricFamily, "cache_entries", "Words in the cache."),
+    (GaugeMetricFamily, "cache_size_bytes", "Bytes of the cache in use."),
+    (GaugeMetricFamily, "cache_capacity_bytes", "Bytes that the cache may use."),
 ]
-_CACHE: list[tuple[_Family, str, str, str]] = [
-    (CounterMetricFamily, "cache_hits", "hits", "Words found in the cache."),
-    (CounterMetricFamily, "cache_misses", "misses", "Words not found in the cache."),
-    (CounterMetricFamily, "cache_evictions", "evictions", "Words dropped from the cache to make room."),
-    (GaugeMetricFamily, "cache_entries", "entries", "Words in the cache."),
-    (GaugeMetricFamily, "cache_size_bytes", "size_bytes", "Bytes of the cache in use."),
-    (GaugeMetricFamily, "cache_capacity_bytes", "capacity_bytes", "Bytes that the cache may use."),
-]
-_PROCESS = ProcessCollector(namespace="tokenyard", registry=None)
-_PROCESS_METRICS = ("_cpu_seconds", "_resident_memory_bytes", "_open_fds")
-# What makes no sense as a sum over workers.
-_COMBINE: dict[str, Callable[[float, float], float]] = {
-    "tokenyard_tokenizer_loaded": max,
-    "tokenyard_last_reload_successful": min,
-}
 
 
-def collect(service: Service) -> list[Metric]:
+def read_figures(registry: Registry) -> Figures:
+    figures = {}
+    for loaded in registry:
+        usage, cache = loaded.usage, loaded.tokenizer.cache_stats()
+        counters = [usage.tokens, usage.text_bytes, usage.estimates, cache.hits, cache.misses, cache.evictions]
+        figures[loaded.ref] = [*counters, cache.entries, cache.size_bytes, cache.capacity_bytes]
+    return figures
+
+
+def add_counters(totals: Figures, ended: Figures) -> Figures:
+    """`totals`, with the counters of a process that has ended. Its gauges end with it."""
+    summed = dict(totals)
+    for ref, values in ended.items():
+        before = totals.get(ref) or [0] * len(values)
+        summed[ref] = [
+            total + value if family is CounterMetricFamily else 0
+            for total, value, (family, _, _) in zip(before, values, _TOKENIZER_METRICS, strict=True)
+        ]
+    return summed
+
+
+def collect(service: Service, helpers_figures: list[Figures]) -> list[Metric]:
     return [
         *_request_metrics(service.request_metrics),
-        *_tokenizer_metrics(service.context.registry),
-        *_worker_metrics(service),
+        *_tokenizer_metrics([read_figures(service.context.registry), *helpers_figures]),
+        GaugeMetricFamily(
+            "tokenyard_inflight_bytes", "Bytes held by bodies and answers.", service.admission.inflight_bytes
+        ),
     ]
 
 
@@ -54,10 +69,9 @@ def combine(workers: Iterable[list[Metric]]) -> list[Metric]:
     for metrics in workers:
         for metric in metrics:
             families.setdefault(metric.name, Metric(metric.name, metric.documentation, metric.type))
-            merge = _COMBINE.get(metric.name, add)
             for sample in metric.samples:
                 key = (metric.name, sample.name, tuple(sample.labels.items()))
-                values[key] = merge(values[key], sample.value) if key in values else sample.value
+                values[key] = values.get(key, 0) + sample.value
     for (family, name, labels), value in values.items():
         families[family].add_sample(name, dict(labels), value)
     return list(families.values())
@@ -90,42 +104,9 @@ def _request_metrics(recorded: RequestMetrics) -> Iterator[Metric]:
     yield durations
 
 
-def _tokenizer_metrics(registry: Registry) -> Iterator[Metric]:
-    usage = {loaded.ref: loaded.usage for loaded in registry}
-    caches = {loaded.ref: loaded.tokenizer.cache_stats() for loaded in registry}
-    for table, sources in ((_USAGE, usage), (_CACHE, caches)):
-        for family_type, name, attribute, description in table:
-            family = family_type(f"tokenyard_{name}", description, labels=["tokenizer"])
-            for ref, source in sources.items():
-                family.add_metric([ref], attrgetter(attribute)(source))
-            yield family
-
-    versions = GaugeMetricFamily(
-        "tokenyard_tokenizer_loaded", "1 for each loaded version.", labels=("tokenizer", "algorithm", "digest")
-    )
-    for loaded in registry:
-        versions.add_metric((loaded.ref, loaded.manifest.algorithm, loaded.manifest.digest[:12]), 1)
-    yield versions
-
-
-def _worker_metrics(service: Service) -> Iterator[Metric]:
-    reloader = service.reloader
-    reloads = CounterMetricFamily("tokenyard_reloads", "Reloads of the store, by each worker.", labels=["result"])
-    reloads.add_metric(["success"], reloader.successes)
-    reloads.add_metric(["failure"], reloader.failures)
-    yield reloads
-    yield GaugeMetricFamily(
-        "tokenyard_last_reload_successful",
-        "0 while a failed reload leaves old tokenizers serving.",
-        reloader.up_to_date,
-    )
-    yield GaugeMetricFamily(
-        "tokenyard_inflight_bytes", "Bytes held by large requests.", service.admission.inflight_bytes
-    )
-    yield GaugeMetricFamily(
-        "tokenyard_inflight_limit_bytes",
-        "Bytes past which large requests get a 503.",
-        service.settings.max_inflight_bytes,
-    )
-    yield GaugeMetricFamily("tokenyard_workers", "Worker processes that are serving.", 1)
-    yield from (metric for metric in _PROCESS.collect() if metric.name.endswith(_PROCESS_METRICS))
+def _tokenizer_metrics(processes: list[Figures]) -> Iterator[Metric]:
+    for column, (family_type, name, description) in enumerate(_TOKENIZER_METRICS):
+        family = family_type(f"tokenyard_{name}", description, labels=["tokenizer"])
+        for ref in processes[0]:
+            family.add_metric([ref], sum(figures[ref][column] for figures in processes if ref in figures))
+        yield family

@@ -1,4 +1,4 @@
-"""What every request gets, whether or not it matches a route: an id, CORS headers, metrics and a log line."""
+"""What every request gets, whether or not it matches a route: an id, its turn, CORS headers, metrics and a log line."""
 
 import logging
 from time import perf_counter
@@ -10,6 +10,8 @@ from tokenyard.api.request_state import REQUEST_STATE, RequestState
 from tokenyard.api.service import Service
 
 access_logger = logging.getLogger("tokenyard.access")
+
+_PROBES = ("/healthz", "/readyz")
 
 
 class RequestMiddleware:
@@ -24,6 +26,8 @@ class RequestMiddleware:
         service = self._service
         state = scope[REQUEST_STATE] = RequestState(scope, receive, send)
         try:
+            if scope["path"] not in _PROBES and not service.turns.is_free():
+                state.is_shed = not await service.turns.wait()
             if service.cors and service.cors.apply(state):
                 await _answer_preflight(state)
             else:

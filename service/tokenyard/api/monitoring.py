@@ -5,7 +5,6 @@ from collections.abc import Callable
 from litestar import route
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import Scope
-from prometheus_client import Metric
 
 from tokenyard.api import metrics
 from tokenyard.api.auth import BEARER
@@ -15,7 +14,7 @@ from tokenyard.api.service import Service
 from tokenyard.web.pages import GET_AND_HEAD
 
 
-def monitoring_handlers(service: Service, gather_metrics: Callable[[], list[Metric]]) -> list[HTTPRouteHandler]:
+def monitoring_handlers(service: Service, render_metrics: Callable[[], bytes]) -> list[HTTPRouteHandler]:
     @route("/healthz", http_method=GET_AND_HEAD)
     async def health() -> dict[str, str]:
         return {"status": "ok"}
@@ -26,10 +25,10 @@ def monitoring_handlers(service: Service, gather_metrics: Callable[[], list[Metr
             raise NotReadyError("The server is stopping. Send requests to another.")
         return {"status": "ready"}
 
-    # On a thread, since it waits for the other workers' figures.
+    # On a thread, since it waits for the supervisor, which sums every worker's figures.
     @route("/metrics", http_method=GET_AND_HEAD, media_type=metrics.CONTENT_TYPE, sync_to_thread=True)
     def scrape(scope: Scope) -> bytes:
         service.api_keys.check(RequestState.of(scope).headers, [BEARER])
-        return metrics.render(gather_metrics())
+        return render_metrics()
 
     return [health, readiness, scrape]

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.metadata import version
 from typing import Any, get_type_hints
 
@@ -27,9 +26,10 @@ _ERRORS = {
     "400": "The request is invalid.",
     "401": "The API key is missing or wrong.",
     "404": "The tokenizer or model is unknown.",
+    "413": "The request is past a limit.",
     "503": "The server is overloaded or stopping. Try again after `Retry-After` seconds.",
 }
-_BODY_ERRORS = {"408": "The body stalled.", "413": "The request is past a limit."}
+_BODY_ERRORS = {"408": "The body stalled.", "415": "The body's `Content-Encoding` is not gzip."}
 _PLAIN_TEXT = (
     "JSON, whatever the content type, except with `text/plain`: then the body is `text`, "
     "and the other fields are query parameters."
@@ -37,13 +37,12 @@ _PLAIN_TEXT = (
 
 
 def openapi_handler(routes: Sequence[Route], settings: Settings) -> HTTPRouteHandler:
-    @cache
-    def document() -> bytes:
-        return msgspec.json.encode(build_schema(routes, needs_key=bool(settings.api_keys)))
+    # Made now, since it takes too long for a turn of the event loop.
+    document = msgspec.json.encode(build_schema(routes, needs_key=bool(settings.api_keys)))
 
     @litestar_route("/schema/openapi.json", http_method=GET_AND_HEAD, media_type=_JSON)
     async def schema() -> bytes:
-        return document()
+        return document
 
     return schema
 

@@ -34,6 +34,10 @@ class StalledError(TokenyardError):
     code = "request_timeout"
 
 
+class UnsupportedCodingError(TokenyardError):
+    code = "unsupported_encoding"
+
+
 class OverloadedError(TokenyardError):
     code = "overloaded"
 
@@ -53,6 +57,7 @@ _STATUSES: dict[type, int] = {
     MethodError: 405,
     StalledError: 408,
     LimitError: 413,
+    UnsupportedCodingError: 415,
     InternalError: 500,
     OverloadedError: 503,
     NotReadyError: 503,

@@ -7,6 +7,7 @@ import rich_click as click
 
 from tokenyard.cli.shared import err, option, report_added, report_error, report_warning, store_option
 from tokenyard.errors import StoreError, TokenyardError, UnknownTokenizerError
+from tokenyard.inputs import printable
 from tokenyard.store import Registry, Store
 from tokenyard.store.catalogue import pullable_names
 
@@ -73,7 +74,7 @@ def _needed_by(name: str, store: Store) -> list[str]:
     own = models.own_tokenizer(model)
     # The user's own choice, perhaps with a chat template, must not be hidden by a new version.
     if own is not None:
-        click.echo(f"{model.name} has its tokenizer, {own.ref}")
+        click.echo(f"{printable(model.name)} has its tokenizer, {own.ref}")
         return []
     return [model.tokenizer]
 
@@ -105,9 +106,10 @@ def _progress_bars(target: str) -> Iterator[Callable[[str, int, int | None], Non
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TransferSpeedColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task(target, total=None)
+        bar = progress.add_task(printable(target), total=None)
 
         def on_progress(url: str, received: int, total: int | None) -> None:
-            progress.update(bar, description=f"{target} {url.rpartition('/')[2]}", completed=received, total=total)
+            description = printable(f"{target} {url.rpartition('/')[2]}")
+            progress.update(bar, description=description, completed=received, total=total)
 
         yield on_progress

@@ -11,7 +11,7 @@ from tokenyard.chunking import Measure
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.conversations import NoteField, RangeField
-from tokenyard.operations.requests import DETAIL_EFFORT, Resolved, Response, TextRequest
+from tokenyard.operations.requests import Resolved, Response, TextRequest
 from tokenyard.operations.truncate_request import check_estimate
 from tokenyard.pricing import Choice
 
@@ -32,9 +32,6 @@ class BudgetRequest(TextRequest, kw_only=True):
     allow_estimate: Annotated[
         bool, Meta(description="Cut even where the count is an estimate, and keep the top of its range in the budget.")
     ] = False
-
-    def effort(self, context: Context) -> int:
-        return super().effort(context) + DETAIL_EFFORT
 
     def budget(self, max_tokens: int, context: Context) -> Budget:
         if not (self.allow_estimate and self.model and self.tokenizer is None):

@@ -26,11 +26,6 @@ class ChunkRequest(BudgetRequest, kw_only=True):
     ] = "paragraph"
     offset_unit: OffsetUnitField = "char"
 
-    def effort(self, context: Context) -> int:
-        # Small steps make many chunks, and each is some Python.
-        step = max(1, self.max_tokens - self.overlap)
-        return super().effort(context) * (self.max_tokens + 128) // step
-
 
 class Chunk(Struct, gc=False):
     text: str

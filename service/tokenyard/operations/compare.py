@@ -43,8 +43,6 @@ from tokenyard.operations.costing import (
 )
 from tokenyard.operations.encode import Encoded, Ids, Offsets, TokenBytes, Tokens, token_details
 from tokenyard.operations.requests import (
-    DETAIL_EFFORT,
-    REGEX_EFFORT,
     OffsetUnitField,
     Request,
     Resolved,
@@ -81,11 +79,6 @@ class CompareRequest(Request, kw_only=True):
     output_tokens: OutputTokensField = 0
     cache_write_tokens: CacheWriteTokensField = 0
     service_tier: ServiceTierField = None
-
-    def effort(self, context: Context) -> int:
-        compiled = all(loaded.tokenizer.compiled for loaded in context.registry)
-        rows = len(self.tokenizers or ()) + len(self.models or ()) or len(context.registry.latest)
-        return rows * (DETAIL_EFFORT if compiled else REGEX_EFFORT)
 
 
 class Row(Response, kw_only=True):

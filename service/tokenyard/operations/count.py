@@ -44,8 +44,6 @@ from tokenyard.operations.costing import (
     ServiceTierField,
 )
 from tokenyard.operations.requests import (
-    DETAIL_EFFORT,
-    REGEX_EFFORT,
     Response,
     TextRequest,
     each_text,
@@ -53,8 +51,6 @@ from tokenyard.operations.requests import (
     utf8_size,
 )
 from tokenyard.pricing import Choice, Model
-
-_FRAMING_EFFORT = 4
 
 
 class CountRequest(TextRequest, kw_only=True):
@@ -76,14 +72,6 @@ class CountRequest(TextRequest, kw_only=True):
 
     def model_name(self) -> str | None:
         return self.model if self.request is None else model_for(self, self.request)
-
-    def effort(self, context: Context) -> int:
-        loaded = self.choose(context, self.model_name()).loaded
-        if not loaded.tokenizer.compiled:
-            return REGEX_EFFORT
-        if self.messages is None and self.request is None:
-            return 1
-        return DETAIL_EFFORT if loaded.chat_template else _FRAMING_EFFORT
 
 
 class TextCount(Response, kw_only=True):

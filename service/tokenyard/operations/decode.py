@@ -12,7 +12,6 @@ from tokenyard.tokenizer import Tokenizer
 Text = Annotated[str, Meta(description="The text, with U+FFFD for bytes that are not whole characters.")]
 TextBytes = Annotated[bytes | None, Meta(description="The text's exact bytes, in base64.")]
 
-_EFFORT = 4
 _IDS_AT_ONCE = 1 << 16
 
 
@@ -23,9 +22,6 @@ class DecodeRequest(TokenizerRequest, kw_only=True):
     include: Annotated[
         tuple[Literal["bytes"], ...], Meta(description="`bytes` serves ids that end inside a character.")
     ] = ()
-
-    def effort(self, context: Context) -> int:
-        return _EFFORT
 
 
 class Decoded(Response, kw_only=True):

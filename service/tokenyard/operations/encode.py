@@ -7,7 +7,6 @@ from msgspec import UNSET, Meta, Raw, UnsetType
 
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
-    DETAIL_EFFORT,
     IncludeField,
     OffsetUnitField,
     Resolved,
@@ -36,9 +35,6 @@ class EncodeRequest(TextRequest, kw_only=True):
     sample: Annotated[
         Sample | None, Meta(description="A random split: `alpha` for Unigram or `dropout` for BPE, and a `seed`.")
     ] = None
-
-    def effort(self, context: Context) -> int:
-        return super().effort(context) + (DETAIL_EFFORT if self.include or self.sample else 0)
 
 
 class Encoded(Response, kw_only=True):

@@ -15,16 +15,11 @@ from tokenyard.operations.requests import (
 from tokenyard.spec import Algorithm
 from tokenyard.tokenizer import Explanation
 
-_EFFORT = 2_000
-
 
 class ExplainRequest(TokenizerRequest, kw_only=True):
     text: Annotated[str, Meta(description="A short text.")]
     add_special_tokens: AddSpecialTokensField = True
     special_tokens: SpecialTokensField = "text"
-
-    def effort(self, context: Context) -> int:
-        return _EFFORT
 
 
 class ExplainResponse(Explanation, kw_only=True):

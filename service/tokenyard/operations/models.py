@@ -14,9 +14,6 @@ class ModelsRequest(Request, kw_only=True):
         str, Meta(description="Part of a name. A search also finds resellers' models, named `provider/model`.")
     ] = ""
 
-    def effort(self, context: Context) -> int:
-        return 1000  # Hundreds of entries, for a request with no body.
-
 
 class PerMillion(Struct, kw_only=True):
     input: str

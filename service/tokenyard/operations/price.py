@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
-from tokenyard.operations.requests import DETAIL_EFFORT, Request, Response
+from tokenyard.operations.requests import Request, Response
 from tokenyard.pricing import ItemizedCost
 from tokenyard.store.names import quoted
 
@@ -27,9 +27,6 @@ class PriceRequest(Request, kw_only=True):
     at: Annotated[
         str | None, Meta(description="When the request was made, in ISO 8601. By default now, and with no zone, UTC.")
     ] = None
-
-    def effort(self, context: Context) -> int:
-        return DETAIL_EFFORT
 
 
 class PriceResponse(Response, kw_only=True):

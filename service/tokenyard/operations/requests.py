@@ -5,16 +5,12 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from tokenyard.errors import InvalidRequestError, SpecialTokenError, UnknownTokenizerError
+from tokenyard.errors import InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.pricing import Choice
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
 from tokenyard.tokenizer import utf8_size as utf8_size
-
-# Roughly how many times longer than plain counting these take.
-REGEX_EFFORT = 20
-DETAIL_EFFORT = 16
 
 Result = TypeVar("Result")
 
@@ -43,9 +39,7 @@ Resolved = Annotated[str, Meta(description="The version that answered, such as `
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
-    def effort(self, context: Context) -> int:
-        """The work for each byte of the body, where plain counting is 1. Heavy requests leave the event loop."""
-        return 1
+    """What an operation takes."""
 
 
 class WholeBody(Request):
@@ -79,12 +73,6 @@ class TokenizerRequest(Request, kw_only=True):
     def is_ordinary_text(self) -> bool:
         """Whether no special token will be read or written."""
         return False
-
-    def effort(self, context: Context) -> int:
-        try:
-            return 1 if self.resolve(context).tokenizer.compiled else REGEX_EFFORT
-        except UnknownTokenizerError:
-            return 1  # The operation refuses the request, or uses a stand-in.
 
 
 class TextRequest(TokenizerRequest, kw_only=True):

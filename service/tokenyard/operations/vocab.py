@@ -9,16 +9,11 @@ from tokenyard.operations.requests import Request, Resolved
 
 TokenBytes = Annotated[bytes, Meta(description="The bytes that the token stands for, in base64.")]
 
-_SEARCH_EFFORT = 10_000  # A search reads the whole vocabulary, however short its request.
-
 
 class VocabRequest(Request, kw_only=True):
     q: Annotated[str, Meta(max_length=1000, description="Only tokens whose spelling or text holds this.")] = ""
     offset: Annotated[int, Meta(ge=0, description="How many matches to pass over.")] = 0
     limit: Annotated[int, Meta(ge=1, le=10_000, description="The most tokens to give.")] = 100
-
-    def effort(self, context: Context) -> int:
-        return _SEARCH_EFFORT
 
 
 class VocabEntry(Struct):

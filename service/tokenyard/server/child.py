@@ -1,65 +1,120 @@
-"""A worker that runs under the supervisor, and its side of their two pipes.
+"""A worker as the supervisor sees it, and the worker's side of their two pipes.
 
-On `commands`, the supervisor sends RELOAD, or REPORT and gets this worker's metrics back.
-On `events`, the worker sends READY or FAILED once, and then SCRAPE, to get every worker's metrics.
+On `commands`, the supervisor sends RETIRE, or REPORT and gets the worker's metrics back.
+On `events`, the worker sends READY, BROKEN if it can start no more helpers, SCRAPE to get the text of /metrics, and at
+its end EXITING with its last metrics.
 """
 
 import os
 import signal
 import socket
 import threading
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Any
 
 from prometheus_client import Metric
 
+from tokenyard.api.admission import Admission
+from tokenyard.api.calls import Operation
 from tokenyard.api.metrics import collect
+from tokenyard.api.routes import ROUTES
 from tokenyard.api.service import Service
-from tokenyard.errors import TokenyardError
-from tokenyard.server.logs import configure_logs
-from tokenyard.server.signals import exit_now, on_hangup
-from tokenyard.settings import Settings
-from tokenyard.store import Store
+from tokenyard.operations.context import Context
+from tokenyard.server.fork_server import ForkServer
+from tokenyard.server.helper import Helper
+from tokenyard.server.helper_pool import HelperPool
+from tokenyard.server.processes import Closable, fork
+from tokenyard.server.seat import Seat
+from tokenyard.server.worker import Worker
 
-RELOAD, REPORT = "reload", "report"
-READY, FAILED, SCRAPE = "ready", "failed", "scrape"
+RETIRE, REPORT = "retire", "report"
+READY, BROKEN, SCRAPE, EXITING = "ready", "broken", "scrape", "exiting"
 
 
-def run_child(
-    store: Store, settings: Settings, listener: socket.socket, commands: Connection, events: Connection
-) -> None:
-    on_hangup(lambda: None)  # The supervisor passes it on.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    configure_logs(settings)
-    try:
-        service = Service(store, settings)
-    except TokenyardError as error:
-        events.send((FAILED, error))
-        return
+class Child:
+    def __init__(self, context: Context, listener: socket.socket, seat: Seat, closing: Iterable[Closable]) -> None:
+        self.seat = seat
+        self.place = seat.reserve()
+        self.commands, commands = Pipe()
+        self.events, events = Pipe()
+        with commands, events:
+            self.pid = fork(lambda: _run(context, listener, seat, commands, events), closing=[self, *closing])
+        self.is_ready = False
+        self.is_outdated = False
+        """Whether another should take its seat. It serves until that one is ready."""
+        self.is_retired = False
+        self.metrics: list[Metric] = []
+        self._reports_due = 0
 
-    from tokenyard.server.worker import Worker  # The supervisor imports this module too, and need not load Litestar.
+    def command(self, message: str) -> None:
+        with suppress(OSError):  # It has died, which the supervisor learns when `events` closes.
+            self.commands.send(message)
+            self._reports_due += message == REPORT
 
-    scraping = threading.Lock()
+    def await_report(self, deadline: float) -> None:
+        """Past the deadline its previous metrics are used, so that one busy worker does not fail the scrape."""
+        with suppress(EOFError, OSError):
+            while self._reports_due and self.commands.poll(max(0, deadline - time.monotonic())):
+                self.metrics = self.commands.recv()
+                self._reports_due -= 1
 
-    def gather_metrics() -> list[Metric]:
+    def close(self) -> None:
+        self.commands.close()
+        self.events.close()
+
+
+def _run(context: Context, listener: socket.socket, seat: Seat, commands: Connection, events: Connection) -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    operations = {route.path: Operation(route, context) for route in ROUTES}
+    fork_server = ForkServer(
+        lambda channel: Helper(channel, operations, context.registry).run(), closing=[listener, seat, commands, events]
+    )
+    admission = Admission(context.settings.max_inflight_bytes)
+    pool = HelperPool(fork_server, seat, admission, context.settings)
+    service = Service(context, admission, pool)
+    sending, scraping = threading.Lock(), threading.Lock()
+    is_broken = False
+
+    def tell(kind: str, content: Any = None) -> None:
+        with sending, suppress(OSError):
+            events.send((kind, content))
+
+    def render_metrics() -> bytes:
         with scraping:
-            events.send((SCRAPE, None))
-            metrics: list[Metric] = events.recv()
-            return metrics
+            tell(SCRAPE)
+            return events.recv_bytes()
+
+    def own_metrics() -> list[Metric]:
+        return collect(service, pool.figures())
 
     def on_ready() -> None:
-        events.send((READY, service.loaded_refs()))
-        threading.Thread(target=_follow_commands, args=(service, commands), name="commands", daemon=True).start()
+        tell(READY)
+        threading.Thread(target=_follow, args=(commands, worker, own_metrics), name="commands", daemon=True).start()
 
-    Worker(service, gather_metrics, on_ready).run([listener])
-    exit_now()
+    def on_tick() -> None:
+        nonlocal is_broken
+        pool.tick()
+        if not is_broken and fork_server.has_ended():
+            is_broken = True
+            tell(BROKEN)
+
+    worker = Worker(service, seat, render_metrics, on_ready, on_tick)
+    worker.run([listener])
+    tell(EXITING, own_metrics())
+    fork_server.stop()
 
 
-def _follow_commands(service: Service, commands: Connection) -> None:
+def _follow(commands: Connection, worker: Worker, own_metrics: Callable[[], list[Metric]]) -> None:
     with suppress(EOFError, OSError):
         while True:
-            if commands.recv() == RELOAD:
-                service.reloader.request()
+            if commands.recv() == RETIRE:
+                worker.retire()
             else:
-                commands.send(collect(service))
-    os.kill(os.getpid(), signal.SIGTERM)  # The supervisor is gone, and an orphan would keep the port.
+                commands.send(own_metrics())
+    os.kill(os.getpid(), signal.SIGINT)  # The supervisor is gone, and an orphan would keep the port.

@@ -7,6 +7,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
+from tokenyard.inputs import printable
 from tokenyard.settings import Settings
 
 
@@ -40,7 +41,7 @@ class _TextFormatter(logging.Formatter):
         level = [f"{record.levelname.title()}:"] if record.levelno > logging.INFO else []
         fields = [f"{name}={value}" for name, value in _fields(record).items()]
         line = " ".join([self.formatTime(record, "%H:%M:%S"), *level, record.getMessage(), *fields])
-        return f"{line}\n{_stack(record)}".rstrip()
+        return f"{printable(line)}\n{_stack(record)}".rstrip()
 
 
 def _fields(record: logging.LogRecord) -> dict[str, Any]:

@@ -1,24 +1,51 @@
-"""Returning free memory to the operating system."""
+"""Capping a process's memory, and returning what is free to the operating system. Both need Linux."""
 
 import ctypes
+import resource
 import sys
-import threading
-import time
+from pathlib import Path
 
-_TRIM_SECONDS = 10
-_M_ARENA_MAX = -8  # From malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From malloc.h.
+_MAPPED_FROM_BYTES = 4 << 20
+
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+_glibc = _libc if hasattr(_libc, "malloc_trim") else None
 
 
-def start_trimming_heap() -> None:
-    """glibc keeps what large requests free, so a worker's memory would creep up and never come down."""
-    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
-    if libc is None or not hasattr(libc, "malloc_trim"):
-        return
-    libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena is never trimmed at its top.
+def tune_heap() -> None:
+    """Left alone, glibc moves ever larger blocks into its heap, where their memory stays after they are freed."""
+    if _glibc:
+        _glibc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena is never trimmed at its top.
+        _glibc.mallopt(_M_MMAP_THRESHOLD, _MAPPED_FROM_BYTES)
+        _glibc.mallopt(_M_TRIM_THRESHOLD, 2 * _MAPPED_FROM_BYTES)
 
-    def repeat() -> None:
-        while True:
-            time.sleep(_TRIM_SECONDS)
-            libc.malloc_trim(ctypes.c_size_t(0))
 
-    threading.Thread(target=repeat, name="trim", daemon=True).start()
+def trim_heap() -> None:
+    if _glibc:
+        _glibc.malloc_trim(ctypes.c_size_t(0))
+
+
+class MemoryCap:
+    """Limits what this process allocates from now on. Past the limit, Python raises MemoryError."""
+
+    def __init__(self) -> None:
+        self._start = _data_bytes()
+        self._outer_limit, self._hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+
+    def allow(self, size: int) -> None:
+        if self._start:
+            limit = self._start + size
+            if self._outer_limit != resource.RLIM_INFINITY:
+                limit = min(limit, self._outer_limit)
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, self._hard_limit))
+
+    def used(self) -> int:
+        return _data_bytes() - self._start
+
+
+def _data_bytes() -> int:
+    """What RLIMIT_DATA limits, or 0 where that is not known."""
+    try:
+        return int(Path("/proc/self/status").read_bytes().partition(b"VmData:")[2].split()[0]) << 10
+    except (OSError, IndexError):
+        return 0

@@ -1,21 +1,35 @@
-"""uvicorn's HTTP protocol, with the limits that it lacks: on clients that stall, and on endless headers."""
+"""uvicorn's HTTP protocol, with the limits that it lacks: on pipelining, on stalled clients and on endless headers.
+
+tests/server/test_uvicorn.py fails when the code that this extends changes.
+"""
 
 import asyncio
+import select
+from time import perf_counter
 from typing import Any, Literal
 
 import httptools
 import msgspec
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from tokenyard.api.problems import PROBLEM_JSON, StalledError, problem_for
-from tokenyard.api.request_state import DISCONNECTED, STALLED
+from tokenyard.api.problems import PROBLEM_JSON, OverloadedError, StalledError, problem_for
+from tokenyard.api.request_state import ABORT, DISCONNECTED, REQUEST_STATE, STALLED, ClientLeft
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
+from tokenyard.server.connections import Connections
 
 Awaited = Literal["first request", "next request", "headers", "body", "reading"]
 
 _MAX_HEADER_BYTES = 64 << 10
+_MAX_HEADERS = 256
 _PROGRESS_BYTES = 16 << 10  # A body has stalled if less than this arrives within the read timeout.
 _LAST_REQUEST_SECONDS = 1
+# The parser makes a request of all that it is given, so it is given little, and nothing while a request is queued.
+_SLICE_BYTES = 1 << 10
+_PARSE_SECONDS = 0.001
+_MAX_UNPARSED_BYTES = 64 << 10  # Up to here we go on reading, so as to see the client leave.
+# Roughly the memory that each of these takes.
+_CONNECTION_BYTES, _REQUEST_BYTES, _HEADER_BYTES = 4 << 10, 4 << 10, 128
 
 
 class _CoalescingWriter:
@@ -41,44 +55,157 @@ class _CoalescingWriter:
         self._transport.close()
 
 
+class _Flow(FlowControl):
+    """uvicorn resumes reading whenever the app asks for a body. This stays paused while `is_full` is set."""
+
+    is_full = False
+
+    def resume_reading(self) -> None:
+        if not self.is_full:
+            super().resume_reading()
+
+
 class HttpProtocol(HttpToolsProtocol):
+    flow: _Flow
+    still_since = 0.0
+    _unparsed = b""
+    _running: Any = None  # The request that is being answered. `cycle` is the last that was parsed.
+    _is_in_head = False
     _received = 0
-    _header_bytes = 0
+    _head_bytes = 0
+    _last_head_bytes = 0
+    _body_bytes = 0
     _drains = 0
     _state: object = None
-    _state_since = 0.0
+    _farewell: TokenyardError | None = None
+
+    def __init__(self, *arguments: Any, group: Connections, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._group = group
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.flow = _Flow(transport)
+        self._group.all.add(self)
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
-        before = self.cycle
-        try:
-            self.parser.feed_data(data)
-        except httptools.HttpParserUpgrade as upgrade:
-            self._decline_upgrade(data[upgrade.args[0] :])
-            return
-        except httptools.HttpParserError:
-            self._close_with(InvalidRequestError("The request is not valid HTTP/1.1. Is the URL's scheme http?"))
-            return
+        if len(data) <= _SLICE_BYTES and not (self._unparsed or self.pipeline):
+            self._feed(data)
+        elif self._unparsed:  # Whatever stopped the parsing will start it again.
+            self._keep(self._unparsed + data)
+        else:
+            self._unparsed = data
+            self._parse()
+        self._group.note_growth(len(data) + _REQUEST_BYTES * len(self.pipeline))
 
-        cycle = self.cycle
-        if cycle is not before or (cycle and cycle.body and not cycle.response_complete):
-            self._header_bytes = 0
-            return
-        self._header_bytes += len(data)
-        if self._header_bytes > _MAX_HEADER_BYTES:
+    def _parse(self) -> None:
+        data, position = memoryview(self._unparsed), 0
+        deadline = perf_counter() + _PARSE_SECONDS
+        while position < len(data) and not self.pipeline and not self.transport.is_closing():
+            if position and perf_counter() > deadline:
+                self.loop.call_soon(self._parse)
+                break
+            end = position + max(_SLICE_BYTES, self._body_bytes_due())
+            self._feed(data[position:end])
+            position = end
+        self._keep(self._unparsed[position:])
+
+    def _keep(self, unparsed: bytes) -> None:
+        self._unparsed = unparsed
+        was_full, self.flow.is_full = self.flow.is_full, len(unparsed) > _MAX_UNPARSED_BYTES
+        if self.transport.is_closing():
+            self._unparsed = b""
+        elif self.flow.is_full:
+            self.flow.pause_reading()
+        elif was_full:
+            self.flow.resume_reading()
+
+    def _body_bytes_due(self) -> int:
+        if self._is_in_head or self.cycle is None or not self.cycle.more_body:
+            return 0
+        declared = next((value for name, value in self.headers if name == b"content-length"), b"")
+        return int(declared.lstrip(b"0") or b"0") - self._body_bytes
+
+    def _feed(self, data: bytes | memoryview) -> None:
+        self._head_bytes += len(data)
+        while data and not self._farewell:
+            try:
+                self.parser.feed_data(data)
+                break
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._without_upgrade() + data[upgrade.args[0] :]
+            except httptools.HttpParserError:
+                self._close_with(InvalidRequestError("The request is not valid HTTP/1.1. Is the URL's scheme http?"))
+        if self._head_bytes > _MAX_HEADER_BYTES:
             self._close_with(LimitError(f"The headers are past the limit of {_MAX_HEADER_BYTES} bytes. Send fewer."))
+        elif len(self.headers or ()) > _MAX_HEADERS:
+            self._close_with(LimitError(f"The request has more than {_MAX_HEADERS} headers. Send fewer."))
+
+    def on_message_begin(self) -> None:
+        self._is_in_head = True
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._is_in_head = False
+        self._last_head_bytes, self._head_bytes, self._body_bytes = self._head_bytes, 0, 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0  # It also limits what comes between chunks and after them.
+        self._body_bytes += len(body)
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            self.cycle.more_body = False  # uvicorn leaves it set if the answer came first.
+            self.cycle.message_event.set()
 
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
         # No body follows a `100 Continue` or the answer to a HEAD, so neither may be held back.
         if not cycle.waiting_for_100_continue and cycle.scope["method"] != "HEAD":
             cycle.transport = _CoalescingWriter(self.transport)
+        cycle.scope[ABORT] = self.transport.abort
+        self._running = cycle
         super()._start_asgi_task(cycle, app)
 
     def on_response_complete(self) -> None:
         """As uvicorn's, but with no timer to set and cancel: `check_progress` closes idle connections."""
+        self._running = None
+        if self.transport.is_closing():
+            return
         self.flow.resume_reading()
-        if self.pipeline and not self.transport.is_closing():
+        if self.pipeline:
             self._start_asgi_task(*self.pipeline.pop())
+            if self._unparsed and not self.pipeline:
+                self.loop.call_soon(self._parse)
+        elif self._farewell:
+            self._close_with(self._farewell)
+        elif self._group.hand_over:
+            self.hand_over_if_idle()
+
+    def hand_over_if_idle(self) -> None:
+        """Between requests a connection has no state but its socket, so another process can take it."""
+        is_busy = self._running or self._is_in_head or self._unparsed or (self.cycle and self.cycle.more_body)
+        if is_busy or self.transport.is_closing() or self.transport.get_write_buffer_size():
+            return
+        if self._group.hand_over and self._group.hand_over(self.transport.get_extra_info("socket").fileno()):
+            self.transport.close()
+
+    def held_bytes(self) -> int:
+        held = _CONNECTION_BYTES + len(self._unparsed) + self.transport.get_write_buffer_size()
+        if self._running:
+            held += _REQUEST_BYTES * (1 + len(self.pipeline)) + len(self._running.body)
+        if self.headers:
+            held += _HEADER_BYTES * len(self.headers) + self._last_head_bytes + self._head_bytes
+        return held
+
+    def drop(self) -> None:
+        """Frees what the connection holds, at once."""
+        if self._running or self._is_in_head:
+            self._send_error(OverloadedError("The server is busy: it has too many connections. Try again in a second."))
+        self.transport.abort()
+        self._group.all.discard(self)
 
     def shutdown(self) -> None:
         if self._waiting_for()[0] in ("first request", "headers"):
@@ -89,8 +216,14 @@ class HttpProtocol(HttpToolsProtocol):
             super().shutdown()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self.cycle:
-            self._flag_scope(DISCONNECTED)
+        self._group.all.discard(self)
+        self.pipeline.clear()
+        self._unparsed = b""
+        if running := self._running:
+            self._running, self.cycle = None, running  # uvicorn tells only `cycle`.
+            running.scope[DISCONNECTED] = True
+            if state := running.scope.get(REQUEST_STATE):
+                state.interrupt(ClientLeft())
         super().connection_lost(exc)
 
     def resume_writing(self) -> None:
@@ -98,22 +231,23 @@ class HttpProtocol(HttpToolsProtocol):
         super().resume_writing()
 
     def check_progress(self, now: float, timeout: float) -> None:
-        """Ends a wait on the client that has lasted too long. The server polls this, so requests need no timers."""
+        """Ends a wait on the client that has lasted too long."""
         waiting_for, progress = self._waiting_for()
-        if waiting_for is None and not self.pipeline:
-            self.flow.resume_reading()  # A large body leaves it paused, and then the client's leaving goes unseen.
+        if waiting_for is None and self.flow.read_paused and self._has_hung_up():
+            self.transport.abort()
+            return
         if waiting_for == "next request":
             timeout = self.timeout_keep_alive
         state = (waiting_for, progress, self.cycle)
         if state != self._state:
-            self._state, self._state_since = state, now
-        elif now - self._state_since < timeout:
+            self._state, self.still_since = state, now
+        elif now - self.still_since < timeout:
             return
         elif waiting_for == "reading":
             self.transport.abort()
         elif waiting_for == "body":
-            self._flag_scope(STALLED)
-            self.cycle.message_event.set()
+            self._running.scope[STALLED] = True
+            self._running.message_event.set()
         elif waiting_for == "headers":
             self._close_with(StalledError(f"The headers stalled for {timeout:g} s (read_timeout). Send them at once."))
         elif waiting_for:
@@ -123,41 +257,56 @@ class HttpProtocol(HttpToolsProtocol):
         """What we are waiting for the client to do, and a value that changes as it makes progress."""
         if unsent := self.transport.get_write_buffer_size():
             return "reading", (unsent, self._drains)
-        cycle = self.cycle
-        if cycle and not cycle.response_complete:
-            reading_body = cycle.more_body and not self.pipeline
-            return "body" if reading_body else None, self._received // _PROGRESS_BYTES
-        if self.scope and not (cycle and cycle.scope is self.scope):
+        if self._running:
+            return "body" if self._running.more_body else None, self._received // _PROGRESS_BYTES
+        if self._is_in_head:
             return "headers", None
-        return "next request" if cycle else "first request", None
+        return "next request" if self.cycle else "first request", None
 
-    def _flag_scope(self, key: str) -> None:
-        scope: Any = self.cycle.scope
-        scope[key] = True
+    def _has_hung_up(self) -> bool:
+        """The event loop cannot see a client leave while reading is paused."""
+        if not self.flow.is_full:
+            self.flow.resume_reading()
+            return False
+        hang_ups = select.poll()
+        hang_ups.register(self.transport.get_extra_info("socket").fileno(), getattr(select, "POLLRDHUP", 0))
+        return bool(hang_ups.poll(0))
 
     def _close_with(self, error: TokenyardError) -> None:
-        if not (self.cycle and self.cycle.response_started and not self.cycle.response_complete):
-            problem = problem_for(error)
-            body = msgspec.json.encode(problem)
-            head = (
-                f"HTTP/1.1 {problem.status} {problem.title}\r\ncontent-type: {PROBLEM_JSON}\r\n"
-                f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
-            )
-            self.transport.write(head.encode() + body)
-        if self.cycle:
-            self.cycle.disconnected = True
+        """After the answers to the whole requests that came before the fault."""
+        self._farewell = self._farewell or error
+        if self._running and self.cycle.more_body and self.pipeline:
+            self.cycle = self._running
+            self.pipeline.popleft()  # The fault is in its body, which will never be whole.
+        if self.transport.is_closing() or (self._running and not self._running.more_body):
+            return
+        self._send_error(self._farewell)
         self.transport.close()
 
-    def _should_upgrade(self) -> bool:
-        return True  # Makes uvicorn leave such a request to `_decline_upgrade`.
+    def _send_error(self, error: TokenyardError) -> None:
+        if self._running:
+            self._running.disconnected = True
+        if self.transport.is_closing() or (self._running and self._running.response_started):
+            return
+        problem = problem_for(error)
+        body = msgspec.json.encode(problem)
+        retry = "retry-after: 1\r\n" if problem.status == 503 else ""
+        head = (
+            f"HTTP/1.1 {problem.status} {problem.title}\r\ncontent-type: {PROBLEM_JSON}\r\n{retry}"
+            f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
+        )
+        self.transport.write(head.encode() + body)
 
-    def _decline_upgrade(self, rest: bytes) -> None:
-        """Reads the request again without `Upgrade`: Java's client sends it, and the parser then drops the body."""
+    def _should_upgrade(self) -> bool:
+        return True  # Makes uvicorn leave such a request to `_without_upgrade`.
+
+    def _without_upgrade(self) -> bytes:
+        """The head again, for a new parser: Java's client sends `Upgrade`, and the parser then drops the body."""
         method = self.parser.get_method()
         if method == b"CONNECT":
             self._close_with(InvalidRequestError("This server is not a proxy. Check the client's proxy settings."))
-            return
         head = [b"%b %b HTTP/1.1" % (method, self.url)]
         head += [b"%b: %b" % (name, value) for name, value in self.headers if name != b"upgrade"]
         self.parser = httptools.HttpRequestParser(self)
-        self.data_received(b"\r\n".join([*head, b"", rest]))
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn does.
+        return b"\r\n".join([*head, b"", b""])

@@ -1,13 +1,13 @@
-"""Starts the server: one worker in this process, or several under a supervisor."""
+"""Starts the server: takes the port, and runs the supervisor."""
 
 import logging
 import os
+import signal
 import socket
-from collections.abc import Callable
 from typing import NoReturn
 
 from tokenyard.errors import ConfigError
-from tokenyard.server.signals import exit_now, on_hangup
+from tokenyard.server.processes import exit_now
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 
@@ -39,28 +39,10 @@ def serve(store: Store, settings: Settings, listener: socket.socket) -> NoReturn
         logger.info("Loaded from %s: %s", store.path, ", ".join(refs))
         logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
 
-    if settings.workers == 1:
-        _serve_alone(store, settings, listener, announce)
-    else:
-        from tokenyard.server.supervisor import Supervisor
+    # The store is read after this, so an early SIGHUP has nothing to ask for, and must not end the process.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    from tokenyard.server.supervisor import Supervisor  # Slow to import.
 
-        Supervisor(store, settings, listener).run(announce)
+    Supervisor(store, settings, listener).run(announce)
     logger.info("Stopped")
     exit_now()
-
-
-def _serve_alone(
-    store: Store, settings: Settings, listener: socket.socket, announce: Callable[[list[str]], None]
-) -> None:
-    hung_up = []
-    on_hangup(lambda: hung_up.append(True))
-
-    from tokenyard.api.metrics import collect
-    from tokenyard.api.service import Service
-    from tokenyard.server.worker import Worker
-
-    service = Service(store, settings)
-    on_hangup(service.reloader.request)
-    if hung_up:
-        service.reloader.request()
-    Worker(service, lambda: collect(service), lambda: announce(service.loaded_refs())).run([listener])

@@ -1,23 +1,29 @@
-"""Runs several workers on one socket: replaces those that die, passes signals on, and sums their metrics.
+"""Loads the store, and forks the workers that serve it: at the start, when one dies, and after each reload.
 
-uvicorn's own supervisor restarts workers on SIGHUP, which loses their caches, and cannot gather from them.
+It takes no requests, so loading stalls nobody. uvicorn's own supervisor has each worker load for itself.
 """
 
 import logging
-import multiprocessing
+import os
+import resource
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import wait
 
-from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from tokenyard.api.metrics import combine
+from tokenyard.api.auth import ApiKeys
+from tokenyard.api.cors import Cors
+from tokenyard.api.metrics import combine, render
 from tokenyard.errors import TokenyardError
-from tokenyard.server.child import FAILED, READY, RELOAD, REPORT, run_child
-from tokenyard.server.signals import on_hangup
+from tokenyard.server.child import BROKEN, EXITING, READY, REPORT, RETIRE, Child
+from tokenyard.server.memory import tune_heap
+from tokenyard.server.process_metrics import ProcessMetrics
+from tokenyard.server.reload import Reloader
+from tokenyard.server.seat import Seat
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 
@@ -29,67 +35,77 @@ _RETRY_SECONDS = 5  # Before another try at a worker that could not start.
 _EXIT_SECONDS = 2
 
 
-class Child:
-    def __init__(self, store: Store, settings: Settings, listener: socket.socket) -> None:
-        spawn = multiprocessing.get_context("spawn")
-        self.commands, child_commands = spawn.Pipe()
-        self.events, child_events = spawn.Pipe()
-        self.process = spawn.Process(target=run_child, args=(store, settings, listener, child_commands, child_events))
-        self.process.start()
-        child_commands.close()
-        child_events.close()
-        self.ready = False
-        self.failure: TokenyardError | None = None
-        self.metrics: list[Metric] = []
-        self._reports_due = 0
-
-    def command(self, message: str) -> None:
-        with suppress(OSError):  # It has died, which the supervisor learns when `events` closes.
-            self.commands.send(message)
-            self._reports_due += message == REPORT
-
-    def await_report(self, deadline: float) -> None:
-        """Past the deadline its previous metrics are used, so that one busy worker does not fail the scrape."""
-        with suppress(EOFError, OSError):
-            while self._reports_due and self.commands.poll(max(0, deadline - time.monotonic())):
-                self.metrics = self.commands.recv()
-                self._reports_due -= 1
-
-
 class Supervisor:
     def __init__(self, store: Store, settings: Settings, listener: socket.socket) -> None:
-        self._store = store
+        ApiKeys(settings.api_keys), Cors(settings.cors_origins)  # A mistake in these should stop the start here.
         self._settings = settings
         self._listener = listener
+        self._seats = [Seat() for _ in range(settings.workers)]
         self._children: list[Child] = []
         self._exited_metrics: list[Metric] = []  # Dead workers' counts, so that no counter goes down.
-        self._loaded_refs: list[str] = []
+        self._process_metrics = ProcessMetrics()
+        self._reloads = self._restarts = 0
+        self._is_swapping = False
         self._started = False
         self._next_start = 0.0
-        self._reload_asked = False
-        self._stop_signal: int | None = None
+        self._is_hung_up = False
+        self._stop_signals: list[int] = []
+        signal.signal(signal.SIGHUP, lambda _signal, _frame: setattr(self, "_is_hung_up", True))
+        tune_heap()
+        _allow_many_connections()
+        self._reloader = Reloader(store, settings)
 
     def run(self, announce: Callable[[list[str]], None]) -> None:
-        on_hangup(lambda: setattr(self, "_reload_asked", True))
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda received, _frame: setattr(self, "_stop_signal", received))
+            signal.signal(number, lambda received, _frame: self._stop_signals.append(received))
         try:
-            while self._stop_signal is None:
-                self._start_missing_children()
+            while not self._stop_signals:
+                self._fill_seats()
                 self._read_events()
-                if not self._started and all(child.ready for child in self._children):
-                    self._started = True
-                    announce(self._loaded_refs)
-                if self._reload_asked:
-                    self._reload_asked = False
-                    for child in self._children:
-                        child.command(RELOAD)
+                if self._all_seats_are_served():
+                    if not self._started:
+                        self._started = True
+                        announce(self._loaded_refs())
+                    self._advance_reload()
+                elif self._reloader.is_loading:
+                    self._finish_reload()
         finally:
             self._stop_children()
 
-    def _start_missing_children(self) -> None:
-        while len(self._children) < self._settings.workers and time.monotonic() >= self._next_start:
-            self._children.append(Child(self._store, self._settings, self._listener))
+    def _loaded_refs(self) -> list[str]:
+        return [loaded.ref for loaded in self._reloader.context.registry]
+
+    def _all_seats_are_served(self) -> bool:
+        return sum(child.is_ready and not child.is_outdated for child in self._children) == len(self._seats)
+
+    def _advance_reload(self) -> None:
+        if self._is_swapping:
+            self._is_swapping = False
+            self._reloads += 1
+            logger.info("Reloaded: %s", ", ".join(self._loaded_refs()))
+        if self._is_hung_up:
+            self._is_hung_up, self._reloader.is_asked = False, True
+        self._reloader.start_if_due()
+        self._finish_reload()
+
+    def _finish_reload(self) -> None:
+        if self._reloader.finish_if_done():
+            self._is_swapping = True
+            for child in self._children:
+                child.is_outdated = True
+
+    def _fill_seats(self) -> None:
+        if self._reloader.is_loading or time.monotonic() < self._next_start:  # A fork must wait for the thread.
+            return
+        for seat in self._seats:
+            if seat.has_room() and all(child.is_outdated for child in self._children if child.seat is seat):
+                others = [other for other in self._seats if other is not seat]
+                try:
+                    child = Child(self._reloader.context, self._listener, seat, [*self._children, *others])
+                except OSError as error:
+                    self._after_failure(f"A worker could not be started: {error.strerror}.", was_ready=False)
+                else:
+                    self._children.append(child)
 
     def _read_events(self) -> None:
         readable = wait([child.events for child in self._children], _POLL_SECONDS)
@@ -97,45 +113,97 @@ class Supervisor:
             try:
                 kind, content = child.events.recv()
                 if kind == READY:
-                    child.ready, self._loaded_refs = True, content
-                elif kind == FAILED:
-                    child.failure = content
+                    self._seat(child)
+                elif kind == BROKEN:
+                    logger.error("Worker %d has lost its helpers. Another worker will take its place.", child.pid)
+                    self._restarts += 1
+                    child.is_outdated = True
+                elif kind == EXITING:
+                    child.metrics, child.is_ready = content, False
                 else:
-                    child.events.send(self._gather_metrics())
+                    child.events.send_bytes(render(self._gather_metrics()))
             except (EOFError, OSError):
                 self._reap(child)
 
+    def _seat(self, successor: Child) -> None:
+        successor.is_ready = True
+        for child in self._children:
+            if child.seat is successor.seat and child is not successor and child.is_outdated and not child.is_retired:
+                child.is_retired = True
+                child.command(RETIRE)
+
     def _gather_metrics(self) -> list[Metric]:
-        serving = [child for child in self._children if child.ready]
-        for child in serving:
+        reporting = [child for child in self._children if child.is_ready]
+        for child in reporting:
             child.command(REPORT)
         deadline = time.monotonic() + _REPORT_SECONDS
-        for child in serving:
+        for child in reporting:
             child.await_report(deadline)
-        return combine([*(child.metrics for child in serving), self._exited_metrics])
+        metrics = combine([*(child.metrics for child in self._children), self._exited_metrics])
+        refs = {None, *self._loaded_refs()}
+        for metric in metrics:
+            metric.samples = [sample for sample in metric.samples if sample.labels.get("tokenizer") in refs]
+        return [*metrics, *self._own_metrics(), *self._process_metrics.collect()]
+
+    def _own_metrics(self) -> Iterator[Metric]:
+        reloader, workers = self._reloader, self._settings.workers
+        versions = GaugeMetricFamily(
+            "tokenyard_tokenizer_loaded", "1 for each loaded version.", labels=("tokenizer", "algorithm", "digest")
+        )
+        for loaded in reloader.context.registry:
+            versions.add_metric((loaded.ref, loaded.manifest.algorithm, loaded.manifest.digest[:12]), 1)
+        yield versions
+        reloads = CounterMetricFamily("tokenyard_reloads", "Reloads of the store, by each worker.", labels=["result"])
+        reloads.add_metric(["success"], self._reloads * workers)
+        reloads.add_metric(["failure"], reloader.failures * workers)
+        yield reloads
+        yield GaugeMetricFamily(
+            "tokenyard_last_reload_successful",
+            "0 while a failed reload leaves old tokenizers serving.",
+            reloader.up_to_date,
+        )
+        serving = sum(child.is_ready and not child.is_retired for child in self._children)
+        yield GaugeMetricFamily("tokenyard_workers", "Worker processes that are serving.", serving)
+        yield CounterMetricFamily("tokenyard_worker_restarts", "Workers replaced after a failure.", self._restarts)
+        yield GaugeMetricFamily(
+            "tokenyard_inflight_limit_bytes",
+            "Bytes past which requests get a 503.",
+            self._settings.max_inflight_bytes * serving,
+        )
 
     def _reap(self, child: Child) -> None:
-        child.process.join(_EXIT_SECONDS)
-        child.process.kill()
+        status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+        child.close()
+        child.seat.vacate(child.place)
         self._children.remove(child)
         counts = [metric for metric in child.metrics if metric.type != "gauge"]
         self._exited_metrics = combine([self._exited_metrics, counts])
-        if self._stop_signal is not None:
-            return
-        error = child.failure or TokenyardError(f"Worker {child.process.pid} exited with {child.process.exitcode}.")
-        if not self._started or not (child.ready or self._children):
-            raise error
-        logger.error("%s Another worker will take its place.", error)
-        if not child.ready:
+        if not (self._stop_signals or child.is_retired):
+            self._after_failure(f"Worker {child.pid} exited with {status}.", was_ready=child.is_ready or status == 0)
+
+    def _after_failure(self, message: str, *, was_ready: bool) -> None:
+        if not self._started or not (was_ready or self._children):
+            raise TokenyardError(message)
+        logger.error("%s Another worker will take its place.", message)
+        self._restarts += 1
+        if not was_ready:
             self._next_start = time.monotonic() + _RETRY_SECONDS
 
     def _stop_children(self) -> None:
         self._listener.close()
-        self._stop_signal = self._stop_signal or signal.SIGTERM
+        self._stop_signals = self._stop_signals or [signal.SIGTERM]
         for child in self._children:
-            child.process.terminate()
+            os.kill(child.pid, self._stop_signals[0])
         deadline = time.monotonic() + self._settings.shutdown_delay + self._settings.shutdown_timeout + _EXIT_SECONDS
-        while self._children and time.monotonic() < deadline:
+        # A later Ctrl+C means now.
+        while self._children and time.monotonic() < deadline and signal.SIGINT not in self._stop_signals[1:]:
             self._read_events()
         for child in self._children:
-            child.process.kill()
+            os.kill(child.pid, signal.SIGKILL)
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit of 1,024 open files is one that a single client could fill."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

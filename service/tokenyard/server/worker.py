@@ -2,38 +2,49 @@
 
 import asyncio
 import gc
+import itertools
 import signal
 import socket
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import FrameType
 
 import uvicorn
-from prometheus_client import Metric
 
 from tokenyard.api.app import create_app
 from tokenyard.api.service import Service
-from tokenyard.server.memory import start_trimming_heap
+from tokenyard.server.connections import Connections
+from tokenyard.server.memory import trim_heap
 from tokenyard.server.protocol import HttpProtocol
+from tokenyard.server.seat import Seat
 
 _TICKS_PER_CHECK = 2  # uvicorn ticks ten times a second.
+_TICKS_PER_TRIM = 100
 _ACCEPT_SECONDS = 0.025
-# The event loop waits this long for the GIL after each system call, while a pool thread runs Python.
+_ACCEPTS_AT_ONCE = 256
+_HANDOVERS_AT_ONCE = 128
+# The event loop waits this long for the GIL after each system call, while another thread collects metrics.
 _SWITCH_SECONDS = 0.0005
 
 
 class Worker(uvicorn.Server):
     def __init__(
-        self, service: Service, gather_metrics: Callable[[], list[Metric]], on_ready: Callable[[], None]
+        self,
+        service: Service,
+        seat: Seat,
+        render_metrics: Callable[[], bytes],
+        on_ready: Callable[[], None],
+        on_tick: Callable[[], None],
     ) -> None:
         settings = service.settings
+        self._connections = Connections(settings.read_timeout)
         config = uvicorn.Config(
-            create_app(service, gather_metrics),
+            create_app(service, render_metrics),
             interface="asgi3",
-            http=HttpProtocol,
+            http=partial(HttpProtocol, group=self._connections),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             workers=1,
@@ -47,71 +58,115 @@ class Worker(uvicorn.Server):
         )
         super().__init__(config)
         self._service = service
+        self._seat = seat
         self._on_ready = on_ready
+        self._on_tick = on_tick
         self._shutdown_delay = settings.shutdown_delay
+        self._retired_at: float | None = None
+        self._adoptions: set[asyncio.Task[None]] = set()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._accepting = asyncio.create_task(self._accept_in_bursts(sockets or []))
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        self._loop = asyncio.get_running_loop()
+        self._listeners = sockets or []
+        self._on_tick()
         gc.freeze()  # What is loaded by now is never freed, and collections that scan it would pause requests.
-        start_trimming_heap()
-        self._service.reloader.start()
-        threading.Thread(target=self._service.context.models.warm, name="prices", daemon=True).start()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        await super().startup(sockets)
+        self._accepting = asyncio.create_task(self._accept_in_bursts())
+        self._loop.add_reader(self._seat.inbox, lambda: self._adopt(self._seat.take_over()))
         self._on_ready()
 
+    def retire(self) -> None:
+        """Gives way to a successor, which gets each connection once it is idle. Call it from another thread."""
+        asyncio.run_coroutine_threadsafe(self._retire(), self._loop).result()
+
+    async def _retire(self) -> None:
+        self._retired_at = time.monotonic()
+        self._loop.remove_reader(self._seat.inbox)
+        self._stop_listening()
+        self._connections.hand_over = self._seat.hand_over
+        await self._hand_over_idle()
+
+    async def _hand_over_idle(self) -> None:
+        for number, connection in enumerate(list(self._connections.all), 1):
+            connection.hand_over_if_idle()
+            if number % _HANDOVERS_AT_ONCE == 0:
+                await asyncio.sleep(_ACCEPT_SECONDS)  # The successor empties its inbox meanwhile.
+
     async def on_tick(self, counter: int) -> bool:
-        if counter % _TICKS_PER_CHECK == 0:
-            now = time.monotonic()
-            for connection in list(self.server_state.connections):
-                if isinstance(connection, HttpProtocol):
-                    connection.check_progress(now, self._service.settings.read_timeout)
+        self._look_after(counter)
+        if self._retired_at is not None:
+            await self._hand_over_idle()
+            is_overdue = time.monotonic() - self._retired_at > self._service.settings.work_timeout
+            if is_overdue or not (self._connections.all or self._adoptions):
+                self._shutdown_delay = 0
+                return True
         return await super().on_tick(counter)
 
+    def _look_after(self, counter: int) -> None:
+        self._on_tick()
+        if counter % _TICKS_PER_CHECK == 0:
+            self._connections.check()
+        if counter % _TICKS_PER_TRIM == 0:
+            trim_heap()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        ticking = asyncio.create_task(self._tick_while_stopping())
         # Answers close their connections from here on, so that clients move to another replica between requests.
         self.server_state.lame_duck = True
-        for connection in list(self.server_state.connections):
+        for connection in self._connections.all:
             connection.retire(0)
-        deadline = time.monotonic() + self._shutdown_delay
-        while time.monotonic() < deadline and not self.force_exit:
-            await asyncio.sleep(0.05)
+        await asyncio.sleep(self._shutdown_delay)
+        if self._retired_at is None:
+            self._adopt(_accept_waiting(self._listeners, self.config.backlog))  # Closing would reset these.
+        self._stop_listening()
+        await asyncio.gather(*self._adoptions)
+        await super().shutdown()
+        ticking.cancel()
+
+    async def _tick_while_stopping(self) -> None:
+        for counter in itertools.count():
+            self._look_after(counter)
+            await asyncio.sleep(0.1)
+
+    def _stop_listening(self) -> None:
         self._accepting.cancel()
-        waiting = _accept_waiting(sockets or [])  # Closing would reset these.
         for server in self.servers:
             server.close()
-        for listener in sockets or []:
+        for listener in self._listeners:
             listener.close()
-        await self._adopt(waiting)
-        await super().shutdown()
 
-    async def _accept_in_bursts(self, listeners: list[socket.socket]) -> None:
+    async def _accept_in_bursts(self) -> None:
         """uvloop accepts one client in each turn of the loop, so under load a probe could wait for seconds."""
         while True:
-            await asyncio.sleep(_ACCEPT_SECONDS)
-            if waiting := _accept_waiting(listeners):
-                await asyncio.shield(self._adopt(waiting))
+            waiting = _accept_waiting(self._listeners, _ACCEPTS_AT_ONCE)
+            self._adopt(waiting)
+            await asyncio.sleep(0 if len(waiting) == _ACCEPTS_AT_ONCE else _ACCEPT_SECONDS)
 
-    async def _adopt(self, clients: list[socket.socket]) -> None:
-        loop = asyncio.get_running_loop()
-        adoptions = (loop.connect_accepted_socket(self._new_protocol, client) for client in clients)
-        await asyncio.gather(*adoptions, return_exceptions=True)  # Some will have left already.
+    def _adopt(self, clients: list[socket.socket]) -> None:
+        for client in clients:
+            task = asyncio.create_task(self._connect(client))
+            self._adoptions.add(task)
+            task.add_done_callback(self._adoptions.discard)
+
+    async def _connect(self, client: socket.socket) -> None:
+        with suppress(OSError):  # It may have left already.
+            await self._loop.connect_accepted_socket(self._new_protocol, client)
 
     def _new_protocol(self) -> HttpProtocol:
-        return HttpProtocol(self.config, self.server_state, app_state={})
+        return HttpProtocol(self.config, self.server_state, app_state={}, group=self._connections)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, this does not raise the signal again afterwards: an orderly stop exits with 0."""
         if sig == signal.SIGINT:
             self._shutdown_delay = 0  # Someone at a terminal, with no load balancer to wait for.
-            self.force_exit = self.should_exit
         self._service.stopping = self.should_exit = True
 
 
-def _accept_waiting(listeners: list[socket.socket]) -> list[socket.socket]:
-    clients = []
+def _accept_waiting(listeners: list[socket.socket], most: int) -> list[socket.socket]:
+    clients: list[socket.socket] = []
     for listener in listeners:
         with suppress(OSError):
-            while True:
+            while len(clients) < most:
                 clients.append(listener.accept()[0])
     return clients

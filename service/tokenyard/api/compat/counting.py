@@ -7,12 +7,11 @@ from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.conversations import NoteField, RangeField, UncountedField, model_in, read_request
 from tokenyard.operations.count import CountRequest, CountResponse, count_chat
-from tokenyard.operations.requests import DETAIL_EFFORT, WholeBody
+from tokenyard.operations.requests import WholeBody
 
 
 class ProviderRequest(WholeBody):
-    def effort(self, context: Context) -> int:
-        return DETAIL_EFFORT
+    """A provider's own body."""
 
 
 class Labels(Struct, kw_only=True):

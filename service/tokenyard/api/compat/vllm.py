@@ -14,7 +14,7 @@ from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.conversations import read_messages
 from tokenyard.operations.decode import check_text_size
 from tokenyard.operations.encode import Ids
-from tokenyard.operations.requests import DETAIL_EFFORT, REGEX_EFFORT, Request, utf8_size
+from tokenyard.operations.requests import Request, utf8_size
 from tokenyard.operations.tokenizer_config import max_length, tokenizer_config
 from tokenyard.store import Loaded
 
@@ -42,12 +42,6 @@ class TokenizeRequest(VllmRequest, kw_only=True):
     chat_template: Annotated[str | None, Meta(description="Refused: templates come only from the store.")] = None
     chat_template_kwargs: dict[str, Any] | None = None
     return_token_strs: bool | None = False
-
-    def effort(self, context: Context) -> int:
-        # The path may name the tokenizer, so any of them may be the one that answers.
-        if not all(loaded.tokenizer.compiled for loaded in context.registry):
-            return REGEX_EFFORT
-        return DETAIL_EFFORT if self.messages or self.return_token_strs else 1
 
 
 class TokenizeResponse(Struct):

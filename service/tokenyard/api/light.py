@@ -1,0 +1,62 @@
+"""The only work that the event loop does itself: one plain pass of a compiled tokenizer over a small body.
+
+Whatever is not listed here goes to a helper process, so a new route or option is safe until someone adds it.
+"""
+
+from tokenyard.api.compat.vllm import DetokenizeRequest, TokenizeRequest
+from tokenyard.operations.context import Context
+from tokenyard.operations.count import CountRequest
+from tokenyard.operations.decode import DecodeRequest
+from tokenyard.operations.encode import EncodeRequest
+from tokenyard.operations.requests import Request
+
+SMALL_BYTES = 16 << 10
+LIGHT_TYPES = (CountRequest, EncodeRequest, DecodeRequest, TokenizeRequest, DetokenizeRequest)
+
+_FEW_TEXTS = 16
+_REMEMBERED_NAMES = 4096
+_LONGEST_NAME = 256
+
+
+class LightWork:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._all_compiled = all(loaded.tokenizer.compiled for loaded in context.registry)
+        self._listed_models = frozenset(model.name for model in context.models.search(""))
+        self._answered_models: set[str] = set()
+
+    def includes(self, request: Request) -> bool:
+        """For a request from a body of at most SMALL_BYTES."""
+        match request:
+            case CountRequest():
+                is_plain = request.request is None and request.messages is None and _has_few(request.texts)
+            case EncodeRequest():
+                is_plain = not request.include and request.sample is None and _has_few(request.texts)
+            case DecodeRequest():
+                is_plain = request.batch is None
+            case TokenizeRequest():
+                is_plain = request.messages is None and not request.return_token_strs
+                return is_plain and self._all_compiled and self._knows(request.model)
+            case DetokenizeRequest():
+                return self._knows(request.model)
+            case _:
+                return False
+        if not (is_plain and self._knows(request.model)):
+            return False
+        return self._all_compiled or request.choose(self._context, request.model).loaded.tokenizer.compiled
+
+    def learn_from(self, answered: Request) -> None:
+        """A helper has answered this request, so its model exists."""
+        model = getattr(answered, "model", None)
+        if model and len(model) <= _LONGEST_NAME:
+            if len(self._answered_models) >= _REMEMBERED_NAMES:
+                self._answered_models.clear()
+            self._answered_models.add(model)
+
+    def _knows(self, model: str | None) -> bool:
+        """An unknown name starts a search for the nearest among thousands."""
+        return model is None or model in self._listed_models or model in self._answered_models
+
+
+def _has_few(texts: list[str] | None) -> bool:
+    return texts is None or len(texts) <= _FEW_TEXTS

@@ -1,0 +1,106 @@
+"""Work that is too long, too large, abandoned or killed ends, and the next request is served."""
+
+import signal
+from contextlib import ExitStack, suppress
+
+import psutil
+import pytest
+
+from tests.support.hostile import add_hostile, hostile_chat
+from tests.support.problems import assert_problem, read_response
+from tests.support.server import Server, is_alive, wait_until
+from tests.support.stores import add_vocabulary
+
+MIB = 1 << 20
+FOREVER = hostile_chat("spin", 100_000)
+HELPERS = 3
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    path = tmp_path_factory.mktemp("hostile")
+    add_hostile(path)
+    add_vocabulary(path, "gpt2")
+    return path
+
+
+@pytest.fixture(scope="module")
+def patient(store):
+    with Server(store, "--work-timeout", 600, "--max-work-memory-bytes", 300 * MIB) as server:
+        yield server
+
+
+def start(server, body, then=b""):
+    connection = server.connect()
+    connection.sendall(b"POST /count HTTP/1.1\r\nhost: a\r\ncontent-length: %d\r\n\r\n%b%b" % (len(body), body, then))
+    return connection
+
+
+def busy_helpers(server):
+    """Those that are well past brief work."""
+    busy = []
+    for helper in server.processes(HELPERS):
+        with suppress(psutil.NoSuchProcess):
+            busy += [helper] * (sum(helper.cpu_times()[:2]) > 0.25 and helper.status() == psutil.STATUS_RUNNING)
+    return busy
+
+
+def assert_serves(server):
+    assert server.answer("/count", text=" a" * 20_000)["count"] == 20_000
+
+
+def test_work_past_the_deadline_is_refused(store):
+    with Server(store, "--work-timeout", 1) as server:
+        assert_problem(server.client.post("/count", content=FOREVER), 413, "limit_exceeded", "1 s .work_timeout")
+        assert_serves(server)
+
+
+@pytest.mark.parametrize("mebibytes", [10, 120, 250], ids=["brief", "one slot", "every slot"])
+def test_work_gets_the_memory_that_it_needs(patient, mebibytes):
+    assert patient.client.post("/count", content=hostile_chat("allocate", mebibytes * MIB)).json()["count"] == 1
+
+
+@pytest.mark.parametrize("size", [320 * MIB, 10**10])
+def test_work_past_the_memory_cap_is_refused(patient, size):
+    response = patient.client.post("/count", content=hostile_chat("allocate", size))
+    assert_problem(response, 413, "limit_exceeded", f"{300 * MIB} bytes of memory .max_work_memory_bytes")
+    assert_serves(patient)
+
+
+@pytest.mark.parametrize("then", [b"", b"GET /healthz HTTP/1.1\r\nhost: a\r\n\r\n" * 2500], ids=["alone", "pipelining"])
+def test_work_ends_when_its_client_leaves(patient, then):
+    with start(patient, FOREVER, then):
+        (helper,) = wait_until(lambda: busy_helpers(patient))
+    wait_until(lambda: not is_alive(helper), seconds=10)
+    wait_until(lambda: patient.metric("tokenyard_inflight_bytes") == 0)
+
+
+def test_brief_work_does_not_wait_for_long_work(patient):
+    with ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(start(patient, FOREVER))
+        wait_until(lambda: len(busy_helpers(patient)) == 2)
+        assert_serves(patient)
+        assert len(busy_helpers(patient)) == 2
+    wait_until(lambda: not busy_helpers(patient))
+
+
+@pytest.mark.parametrize("depth", [HELPERS, HELPERS - 1], ids=["a helper", "the fork server"])
+def test_a_killed_process_loses_only_its_request_and_no_counts(patient, depth):
+    def totals():
+        names = ("tokens", "cache_hits", "process_cpu_seconds")
+        return [patient.metric(f"tokenyard_{name}_total") for name in names]
+
+    tokens, hits, seconds = totals()
+    assert_serves(patient)
+    with start(patient, FOREVER) as connection:
+        (helper,) = wait_until(lambda: busy_helpers(patient))
+        (helper if depth == HELPERS else helper.parent()).send_signal(signal.SIGKILL)
+        assert_problem(read_response(connection), 503, "overloaded", "process .* ended")
+    wait_until(lambda: patient.client.get("/tokenizers").is_success and len(patient.processes()) == 6)
+    assert not is_alive(helper)
+    assert_serves(patient)
+    after = totals()
+    assert after[0] == tokens + 40_000
+    assert hits + 39_000 < after[1] <= hits + 40_000
+    assert after[2] > seconds
