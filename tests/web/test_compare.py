@@ -93,7 +93,7 @@ def test_costs_mark_estimates_and_follow_the_chosen_models(page, server):
     expect(page.get_by_role("alert")).to_be_visible()
     page.get_by_label("Model to add").fill("gpt-4")
     page.keyboard.press("Enter")
-    expect(rows.last.locator("th")).to_have_text("gpt-4")
+    expect(rows.last.locator("th")).to_have_text("gpt-4 too long for it")  # It writes at most 4,096 tokens.
     page.get_by_label("Remove gpt-4o").click()
     expect(rows).to_have_count(4)
     answer = run_copied_curl(page, "#cost-curl")
