@@ -188,9 +188,9 @@ class Metered:
         self.tokenizer, self.chars = tokenizer, 0
 
     def __getattr__(self, method):
-        def metered(text, **options):
+        def metered(text, *more, **options):
             self.chars += len(text)
-            return getattr(self.tokenizer, method)(text, **options)
+            return getattr(self.tokenizer, method)(text, *more, **options)
 
         return metered
 

@@ -64,7 +64,7 @@ def test_threads_share_one_cache_between_both_frames():
 
 def test_there_is_an_end_for_each_token():
     tokenizer = claude_tokenizer("claude-3")
-    assert tokenizer.token_ends("The café’s open") == [3, 8, 10, 15]
+    assert tokenizer.token_ends("The café’s open").tolist() == [3, 8, 10, 15]
     for text in fragment_texts(1000):
         ends = tokenizer.token_ends(text)
         assert len(ends) == tokenizer.count(text)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tokenyard.chunking.boundaries import Boundary
 from tokenyard.chunking.graphemes import Graphemes
 
-# Offsets are Python objects, so a text is encoded a block at a time.
+# A text is encoded a block at a time, since tracking offsets takes several times the memory of the text.
 _BLOCK_CHARS = 1 << 15
 # How many tokens past the budget to look, for a slice that is shorter on its own.
 SLACK = 2
@@ -33,7 +33,8 @@ class Measure:
     """How a text's tokens are found, always without wrapping tokens."""
 
     count: Callable[[str], int]
-    token_ends: Callable[[str], Sequence[int]]
+    token_ends: Callable[[str, int], Sequence[int]]
+    """Where the tokens of a text end, in ascending order, given where the text starts."""
 
 
 class Slicer:
@@ -120,9 +121,7 @@ class Slicer:
             end = min(self._high, start + _BLOCK_CHARS)
             if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
                 end = space
-            block_ends = self._measure.token_ends(self._text[start:end])
-            # Sorted, because a normalizer can reorder combining marks.
-            ends.fromlist(sorted([start + token_end for token_end in block_ends]))
+            ends.extend(self._measure.token_ends(self._text[start:end], start))
             start = end
         return ends
 

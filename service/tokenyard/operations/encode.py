@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Annotated, TypedDict
 
 from msgspec import UNSET, Meta, Raw, UnsetType
+from msgspec.json import schema
 
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
@@ -19,12 +20,15 @@ from tokenyard.operations.requests import (
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import Encoding, Sample
 
-# Already JSON, so that no Python int is made for an id.
+# Already JSON, so that no Python int is made for an id or an offset.
 Ids = Annotated[Raw, Meta(extra_json_schema={"type": "array", "items": {"type": "integer"}})]
 Tokens = Annotated[list[str] | None, Meta(description="Each token as the vocabulary spells it.")]
 Offsets = Annotated[
-    list[tuple[int, int]] | None,
-    Meta(description="Each token's `[start, end)` in the text as sent; `[0, 0]` for a wrapping token."),
+    Raw | None,
+    Meta(
+        description="Each token's `[start, end)` in the text as sent; `[0, 0]` for a wrapping token.",
+        extra_json_schema=schema(list[tuple[int, int]] | None),
+    ),
 ]
 TokenBytes = Annotated[list[bytes] | None, Meta(description="The bytes that each token stands for, in base64.")]
 
@@ -70,12 +74,13 @@ def encode(request: EncodeRequest, context: Context) -> EncodeResponse:
     if (request.include or request.sample) and size > (limit := context.settings.max_include_bytes):
         raise over_limit("With `include` or `sample`, the text's size in bytes", size, "max_include_bytes", limit)
 
+    include = frozenset(request.include)
     if request.texts is None:
-        encoding = _encode_one(texts[0], request, loaded)
-        details = token_details(loaded, encoding, request.include)
+        encoding = _encode_one(texts[0], request, include, loaded)
+        details = token_details(loaded, encoding, include)
         response = EncodeResponse(tokenizer=loaded.ref, count=len(encoding), ids=Raw(encoding.ids_json()), **details)
     else:
-        results = each_text(lambda text: _encoded(text, request, loaded), texts)
+        results = each_text(lambda text: _encoded(text, request, include, loaded), texts)
         response = EncodeResponse(tokenizer=loaded.ref, count=sum(each.count for each in results), results=results)
     loaded.usage.record(response.count, size)
     return response
@@ -87,7 +92,7 @@ def token_details(loaded: Loaded, encoding: Encoding, include: Collection[str]) 
     if "tokens" in include:
         details["tokens"] = encoding.tokens
     if "offsets" in include:
-        details["offsets"] = encoding.offsets
+        details["offsets"] = Raw(encoding.offsets_json())
     if "bytes" in include:
         ids = encoding.ids
         contents = {token_id: loaded.tokenizer.token_bytes(token_id) for token_id in set(ids)}
@@ -95,17 +100,17 @@ def token_details(loaded: Loaded, encoding: Encoding, include: Collection[str]) 
     return details
 
 
-def _encode_one(text: str, request: EncodeRequest, loaded: Loaded) -> Encoding:
+def _encode_one(text: str, request: EncodeRequest, include: Collection[str], loaded: Loaded) -> Encoding:
     return loaded.tokenizer.encode(
         text,
         add_special_tokens=request.add_special_tokens,
         special_tokens=request.special_tokens,
-        offset_unit=request.offset_unit if "offsets" in request.include else None,
+        offset_unit=request.offset_unit if "offsets" in include else None,
         sample=request.sample,
     )
 
 
-def _encoded(text: str, request: EncodeRequest, loaded: Loaded) -> Encoded:
-    encoding = _encode_one(text, request, loaded)
-    details = token_details(loaded, encoding, request.include)
+def _encoded(text: str, request: EncodeRequest, include: Collection[str], loaded: Loaded) -> Encoded:
+    encoding = _encode_one(text, request, include, loaded)
+    details = token_details(loaded, encoding, include)
     return Encoded(count=len(encoding), ids=Raw(encoding.ids_json()), **details)

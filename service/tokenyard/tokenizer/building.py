@@ -28,6 +28,7 @@ class Tables:
 
     algorithm: spec.Algorithm
     tokens: Tokens
+    tokens_are_bytes: bool  # Each token is spelled as the bytes that it covers, so its length gives its offsets.
     unknown_id: int | None
     special_tokens: dict[str, int]
     is_control: Block  # By id: whether it is a special token other than the unknown one.
@@ -61,6 +62,7 @@ def build_tables(tokenizer: spec.Spec) -> Tables:
     return Tables(
         algorithm=tokenizer.algorithm,
         tokens=tokens,
+        tokens_are_bytes=_tokens_are_bytes(model),
         unknown_id=model.unknown_id,
         special_tokens=special_tokens,
         is_control=Block(bytes(is_control)),
@@ -73,6 +75,12 @@ def build_tables(tokenizer: spec.Spec) -> Tables:
         model=_build_model(model, tokens.vocabulary, plan.model_sees_segments),
         decoder=make_decoder(tokenizer, tokens, pipeline.added_spellings),
     )
+
+
+def _tokens_are_bytes(model: spec.AnyModel) -> bool:
+    if not (isinstance(model, spec.Bpe) and model.byte_level):
+        return False
+    return model.unknown_id is None and not (model.prefix or model.suffix or model.end_of_word)
 
 
 def _build_model(model: spec.AnyModel, vocabulary: Vocabulary, model_sees_segments: bool) -> TokenizerModel:

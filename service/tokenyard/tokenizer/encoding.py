@@ -49,8 +49,7 @@ class Encoding:
     @property
     def offsets(self) -> list[tuple[int, int]]:
         """Each token's `[start, end)` in the text as sent. Tokens inside one character share its span."""
-        if not self._has_offsets:
-            raise ValueError('Offsets were not asked for. Call encode(text, offset_unit="char").')
+        self._require_offsets()
         return self._ids.offsets()
 
     @property
@@ -60,3 +59,11 @@ class Encoding:
 
     def ids_json(self) -> bytes:
         return self._ids.to_json()
+
+    def offsets_json(self) -> bytes:
+        self._require_offsets()
+        return self._ids.offsets_to_json()
+
+    def _require_offsets(self) -> None:
+        if not self._has_offsets:
+            raise ValueError('Offsets were not asked for. Call encode(text, offset_unit="char").')

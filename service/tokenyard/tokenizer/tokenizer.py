@@ -1,7 +1,8 @@
 """The tokenizer that users hold."""
 
 import secrets
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from tokenyard.kernel.engine.uncached import UncachedEncoder
 from tokenyard.kernel.models.bpe.bpe import Bpe
 from tokenyard.kernel.models.unigram import Unigram
 from tokenyard.tokenizer import claude
+from tokenyard.tokenizer.batches import as_batch, map_slices
 from tokenyard.tokenizer.building import Tables, build_tables
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation, Word, explain_word
@@ -33,7 +35,7 @@ class CacheStats(Struct, frozen=True):
 
 
 class Tokenizer:
-    """Encodes, counts and decodes. Threads may share one; it releases the GIL on large texts.
+    """Encodes, counts and decodes. Threads may share one, and its cache. It releases the GIL on large texts.
 
     If `has_ids` is false it only counts, and whatever would give or take ids or tokens raises `InvalidRequestError`.
     """
@@ -55,7 +57,8 @@ class Tokenizer:
         self._cache = SegmentCache(max(int(cache_mb * 2**20), 0))
         plan = tables.plan
         uncached = UncachedEncoder(plan.segment_stages, self._model, tables.is_control, self.wrapping, tables.white)
-        self._encoder = Encoder(plan, self._cache, uncached, self.wrapping)
+        bytes_of = tables.tokens.vocabulary if tables.tokens_are_bytes else None
+        self._encoder = Encoder(plan, self._cache, uncached, self.wrapping, bytes_of)
         if tables.bare_plan:
             self._bare_encoder = Encoder(tables.bare_plan, self._cache, uncached, self.wrapping)
             self._bare_encoder.share_cache(self._encoder)
@@ -71,10 +74,28 @@ class Tokenizer:
         parse = special_tokens != "text" and self._parses(text, special_tokens)
         return self._encoder.count(text, add_special_tokens, parse) - self._frame_tokens
 
-    def token_ends(self, text: str, *, special_tokens: SpecialTokens = "text") -> list[int]:
-        """The character at which each token ends, without wrapping tokens. Without ids, it is one likely split."""
-        offsets = self._encoder.encode(text, False, self._parses(text, special_tokens), "char").offsets()
-        return [end for _, end in offsets[: len(offsets) - self._frame_tokens]]
+    def count_batch(
+        self,
+        texts: Iterable[str],
+        threads: int | None = None,
+        *,
+        add_special_tokens: bool = True,
+        special_tokens: SpecialTokens = "text",
+    ) -> list[int]:
+        """Each text's count, in order. It uses up to `threads` threads, by default one for each core."""
+        batch = as_batch(texts)
+        parse = self._parses_all(batch, special_tokens)
+        counts = map_slices(lambda some: self._encoder.count_all(some, add_special_tokens, parse), batch, threads)
+        return [count - self._frame_tokens for count in counts] if self._frame_tokens else counts
+
+    def token_ends(self, text: str, start: int = 0, *, special_tokens: SpecialTokens = "text") -> "array[int]":
+        """The character at which each token ends, counted from `start`, in ascending order.
+
+        Wrapping tokens are left out. Without ids, it is one likely split.
+        """
+        ends = array("q", self._encoder.encode(text, False, self._parses(text, special_tokens), "char").ends(start))
+        del ends[len(ends) - self._frame_tokens :]
+        return ends
 
     def encode(
         self,
@@ -85,14 +106,40 @@ class Tokenizer:
         offset_unit: OffsetUnit | None = None,
         sample: Sample | None = None,
     ) -> Encoding:
-        """Give `offset_unit` to get offsets. Offsets and samples never go through the cache."""
+        """Give `offset_unit` to get offsets. Samples never go through the cache."""
         self.require_ids()
-        if offset_unit is not None and offset_unit not in get_args(OffsetUnit):
-            raise InvalidRequestError(f"offset_unit is {offset_unit!r}. Use one of {', '.join(get_args(OffsetUnit))}.")
+        if offset_unit is not None:
+            _check_unit(offset_unit)
         parse = special_tokens != "text" and self._parses(text, special_tokens)
         randomness, seed = (None, 0) if sample is None else self._sampling(sample)
         ids = self._encoder.encode(text, add_special_tokens, parse, offset_unit, randomness, seed)
         return Encoding(ids, self._tokens, self.unknown_id, offset_unit is not None)
+
+    def encode_batch(
+        self,
+        texts: Iterable[str],
+        threads: int | None = None,
+        *,
+        add_special_tokens: bool = True,
+        special_tokens: SpecialTokens = "text",
+        offset_unit: OffsetUnit | None = None,
+        sample: Sample | None = None,
+    ) -> list[Encoding]:
+        """What `encode` gives for each text, in order. It uses up to `threads` threads, by default one a core."""
+        self.require_ids()
+        if offset_unit is not None:
+            _check_unit(offset_unit)
+        batch = as_batch(texts)
+        options = add_special_tokens, self._parses_all(batch, special_tokens), offset_unit
+
+        def encode_all(some: tuple[str, ...]) -> list[Encoding]:
+            if sample is None:
+                results = self._encoder.encode_all(some, *options)
+            else:
+                results = [self._encoder.encode(text, *options, *self._sampling(sample)) for text in some]
+            return [Encoding(ids, self._tokens, self.unknown_id, offset_unit is not None) for ids in results]
+
+        return map_slices(encode_all, batch, threads)
 
     def decode(self, ids: Sequence[int] | Encoding, *, skip_special_tokens: bool = True) -> str:
         self.require_ids()
@@ -145,6 +192,14 @@ class Tokenizer:
             )
         return policy == "parse"
 
+    def _parses_all(self, texts: Sequence[str], policy: SpecialTokens) -> bool:
+        for index, text in enumerate(texts if policy == "reject" else ()):
+            try:
+                self._parses(text, policy)
+            except SpecialTokenError as error:
+                raise SpecialTokenError(f"`texts[{index}]`: {error}" if len(texts) > 1 else str(error)) from None
+        return self._parses("", policy)
+
     def _sampling(self, sample: Sample) -> tuple[float, int]:
         if not isinstance(self._model, Unigram | Bpe):
             raise InvalidRequestError(
@@ -158,6 +213,11 @@ class Tokenizer:
                 f"This tokenizer is {self.algorithm}, so sample takes {name}, from 0 to {highest}, and seed."
             )
         return value, secrets.randbits(64) if sample.seed is None else sample.seed % 2**64
+
+
+def _check_unit(unit: OffsetUnit) -> None:
+    if unit not in get_args(OffsetUnit):
+        raise InvalidRequestError(f"offset_unit is {unit!r}. Use one of {', '.join(get_args(OffsetUnit))}.")
 
 
 def count_claude(tokenizer: Tokenizer, text: str, *, frame_opens_word: bool) -> int:

@@ -12,6 +12,7 @@ cdef class Ids:
     cdef vector[Span] spans  # Each id's offsets, if they were asked for.
 
     cdef int grow(self, size_t more) except -1 nogil
+    cdef int copy_from(self, Ids other) except -1 nogil
 
 
 cdef inline uint32_t* make_room(Ids ids, size_t more) except NULL nogil:

@@ -3,7 +3,7 @@
 Python's own encoder goes a character at a time. Compilers turn these loops into vector code.
 """
 
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
@@ -20,34 +20,35 @@ ctypedef fused Character:
 
 def utf8_size(texts):
     """The bytes that the texts take in UTF-8."""
-    return sum([encoded_size(text) for text in texts if text])
+    return sum([encoded_size(characters_of(text)) for text in texts if text])
 
 
-cdef Bytes ascii_data(str text) noexcept:
-    """The string's own bytes if it is all ASCII, else NULL."""
-    return <Bytes>PyUnicode_DATA(text) if PyUnicode_IS_ASCII(text) else NULL
+cdef Characters characters_of(object text) except *:
+    if not isinstance(text, str):
+        raise TypeError(f"A text must be a str, not {type(text).__name__}.")
+    return Characters(PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text), PyUnicode_KIND(text), PyUnicode_IS_ASCII(text))
 
 
-cdef size_t encoded_size(str text) noexcept:
-    if PyUnicode_IS_ASCII(text):
-        return len(text)
-    if PyUnicode_KIND(text) == 1:
-        return measure(<uint8_t*>PyUnicode_DATA(text), len(text))
-    if PyUnicode_KIND(text) == 2:
-        return measure(<uint16_t*>PyUnicode_DATA(text), len(text))
-    return measure(<uint32_t*>PyUnicode_DATA(text), len(text))
+cdef size_t encoded_size(Characters text) noexcept nogil:
+    if text.is_ascii:
+        return text.length
+    if text.width == 1:
+        return measure(<uint8_t*>text.data, text.length)
+    if text.width == 2:
+        return measure(<uint16_t*>text.data, text.length)
+    return measure(<uint32_t*>text.data, text.length)
 
 
-cdef void write_utf8(str text, char* out) noexcept:
-    if PyUnicode_KIND(text) == 1:
-        convert(<uint8_t*>PyUnicode_DATA(text), len(text), <uint8_t*>out)
-    elif PyUnicode_KIND(text) == 2:
-        convert(<uint16_t*>PyUnicode_DATA(text), len(text), <uint8_t*>out)
-    else:
-        convert(<uint32_t*>PyUnicode_DATA(text), len(text), <uint8_t*>out)
+cdef size_t write_utf8(Characters text, uint8_t* out) noexcept nogil:
+    """Returns the size."""
+    if text.width == 1:
+        return convert(<uint8_t*>text.data, text.length, out)
+    if text.width == 2:
+        return convert(<uint16_t*>text.data, text.length, out)
+    return convert(<uint32_t*>text.data, text.length, out)
 
 
-cdef size_t measure(const Character* text, size_t size) noexcept:
+cdef size_t measure(const Character* text, size_t size) noexcept nogil:
     cdef size_t total = size, first, index
     cdef uint16_t extra  # Narrow, so that a vector holds many.
     cdef uint32_t code
@@ -60,7 +61,7 @@ cdef size_t measure(const Character* text, size_t size) noexcept:
     return total
 
 
-cdef void convert(const Character* text, size_t size, uint8_t* out) noexcept:
+cdef size_t convert(const Character* text, size_t size, uint8_t* out) noexcept nogil:
     cdef uint8_t narrowed[16]
     cdef Character combined
     cdef size_t at = 0, index, written = 0
@@ -79,3 +80,4 @@ cdef void convert(const Character* text, size_t size, uint8_t* out) noexcept:
             code = text[index]
             written += write_char(0xFFFD if code >> 11 == 0xD800 >> 11 else code, out + written)
         at += 16
+    return written

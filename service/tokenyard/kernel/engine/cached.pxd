@@ -1,9 +1,10 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from tokenyard.kernel.core.basics cimport Bytes, Part
-from tokenyard.kernel.engine.cache cimport Key, SegmentCache, Value
+from tokenyard.kernel.core.basics cimport Bytes, Part, Span
+from tokenyard.kernel.engine.cache cimport Front, Key, SegmentCache, Value
 from tokenyard.kernel.engine.job cimport Job
 from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS, Segmenter
 from tokenyard.kernel.engine.uncached cimport UncachedEncoder
@@ -16,6 +17,11 @@ cdef struct Lookup:
     uint32_t segment  # Its index in the window.
     uint32_t same_as  # An earlier segment with the same bytes, or this one.
 
+cdef struct Aging:
+    # A segment that was found, but would soon be evicted.
+    Key key
+    uint32_t size
+
 cdef struct Known:
     # A segment that needs no look-up: an added token, or text that a splitter removed.
     uint32_t segment
@@ -26,7 +32,10 @@ cdef struct Known:
 cdef class CachedEncoder:
     cdef SegmentCache cache
     cdef UncachedEncoder uncached
-    cdef bint busy  # Set under the GIL by the one thread that owns this and its cache.
+    cdef Front front
+    cdef object front_memory
+    cdef uint64_t lookups_made, misses  # Since they were last reported to the cache.
+    cdef uint64_t tag  # Tells the keys of placed ids from those of plain ones.
     cdef bint needs_ids  # False when counts are enough.
     cdef uint32_t bounds[MAX_SEGMENTS + 1]  # Segment i is from bounds[i] to bounds[i + 1].
     cdef size_t gathered  # How many segments the window has so far.
@@ -35,7 +44,12 @@ cdef class CachedEncoder:
     cdef vector[uint32_t] overflow
     cdef uint32_t not_in_front[MAX_SEGMENTS]  # The indices of the segments that the front table lacks.
     cdef Lookup lookups[MAX_SEGMENTS]
+    cdef Aging aging[MAX_SEGMENTS]
+    cdef vector[uint32_t] new_ids  # Those of the segments that the model has just encoded.
+    cdef string copies  # For offsets: the segments that the cache lacks, end to end.
+    cdef vector[Span] copy_origins
 
+    cdef void report(self) noexcept
     cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil
     cdef inline int gather_text(self, Job job, Segmenter segmenter, uint32_t start, uint32_t end) except -1 nogil
     cdef inline int gather_known(self, uint32_t end, int32_t id) except -1 nogil
@@ -43,8 +57,11 @@ cdef class CachedEncoder:
     cdef size_t fill_in_known(self, size_t listed) noexcept nogil
     cdef size_t look_in_front(self, Job job, size_t count) noexcept nogil
     cdef Py_ssize_t look_in_sets(self, Job job, size_t count) except -1 nogil
+    cdef void refresh(self, size_t count) noexcept nogil
     cdef int encode_missing(self, Job job, size_t count) except -1 nogil
-    cdef int store_missing(self, Job job, size_t count) except -1 nogil
+    cdef int copy_missing(self, Job job) except -1 nogil
+    cdef int read_missing(self, Job job, size_t count) except -1 nogil
+    cdef void store_missing(self, size_t count) noexcept nogil
     cdef inline int set_value(self, Lookup* lookup, const uint32_t* ids, uint32_t count) except -1 nogil
     cdef int add_up(self, Job job, size_t count) except -1 nogil
     cdef int emit_all(self, Job job, size_t count) except -1 nogil

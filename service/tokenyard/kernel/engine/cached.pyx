@@ -4,6 +4,8 @@ A window gathers segments from as many of the text's parts as fit, so that short
 The work is done in passes: the front table, then the sets, then the model, and last the output. Each pass takes what
 the one before could not answer. A loop that does one thing seldom branches on what it reads, so the processor can
 overlap its reads from memory.
+
+One thread at a time uses a cached encoder. Several of them share a cache.
 """
 
 cimport cython
@@ -13,38 +15,53 @@ from libc.string cimport memcmp, memcpy, memset
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, prefetch
 from tokenyard.kernel.core.ids cimport make_room
 from tokenyard.kernel.engine.cache cimport (
-    INLINE_IDS, MAX_KEY, SHORT_KEY, Entry, Front, find, front_entry, make_key, same_key, set_for, short_key
+    INLINE_IDS, MAX_KEY, PLACED_BIT, SHORT_KEY, Entry, find, front_entry, make_key, map_memory, same_key, set_for,
+    short_key
 )
 from tokenyard.kernel.engine.job cimport emit, select_segment
+from tokenyard.kernel.engine.lock cimport (
+    start_reading, start_writing, start_writing_if_free, stop_reading, stop_writing
+)
+from tokenyard.kernel.engine.offsets cimport can_place, emit_placed, placed_id
 from tokenyard.kernel.engine.segmenter cimport WINDOW
-from tokenyard.kernel.stages.text cimport run_stages
 
 cdef enum:
     UNCACHED = 0x7FFFFFFF  # As a count: encode this segment without the cache. It exceeds any sum of real counts.
     DUPLICATE_SLOTS = 256  # A small hash table of a window's misses, so that a repeated one is encoded once.
+    FIRST_ORIGIN = 1  # Of a copied segment. Origin 0 is the start of the text, for which trimming has its own rule.
     GROUP = 128  # Entries that are prefetched at a time.
 
 
 @cython.final
 cdef class CachedEncoder:
     def __cinit__(self, SegmentCache cache not None, UncachedEncoder uncached not None):
+        cdef void* entries
         self.cache, self.uncached = cache, uncached
+        self.front_memory = map_memory(cache.front_count * sizeof(Entry), &entries)
+        self.front = Front(<Entry*>entries, cache.front_count - 1, cache.seed)
+
+    cdef void report(self) noexcept:
+        self.cache.lookups += self.lookups_made
+        self.cache.misses += self.misses
+        self.lookups_made = self.misses = 0
 
     cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil:
         """Encodes the text's parts. With no segmenter, each part is one segment."""
         cdef Part part
         cdef size_t most
-        cdef bint carries_total = self.uncached.model.carries_total
+        cdef bint stands_apart, carries_total = self.uncached.model.carries_total
         self.needs_ids = job.keeps_ids or carries_total
+        self.tag = <uint64_t>job.keeps_offsets << PLACED_BIT
         self.gathered = self.bounds[0] = 0
         self.known.clear()
         for part in job.text.parts:
             most = 1 if segmenter is None else part.end - part.start
-            if self.gathered + most >= WINDOW or part.start < self.bounds[self.gathered] or carries_total:
+            stands_apart = carries_total or job.keeps_offsets and part.id != NO_ID
+            if self.gathered + most >= WINDOW or part.start < self.bounds[self.gathered] or stands_apart:
                 self.flush(job)
                 self.bounds[0], job.state.total = part.start, 0
             if part.id != NO_ID:
-                self.uncached.add_token(job, part) if carries_total else self.gather_known(part.end, part.id)
+                self.uncached.add_token(job, part) if stands_apart else self.gather_known(part.end, part.id)
                 continue
             if self.bounds[self.gathered] < part.start:
                 self.gather_known(part.start, NO_ID)
@@ -80,7 +97,7 @@ cdef class CachedEncoder:
         """Encodes the window, and starts a new one where it ended."""
         cdef size_t count = self.gathered
         self.overflow.clear()
-        self.cache.lookups += count - self.known.size()
+        self.lookups_made += count - self.known.size()
         cdef size_t missing = self.look_in_sets(job, self.fill_in_known(self.look_in_front(job, count)))
         if missing:
             self.encode_missing(job, missing)
@@ -121,7 +138,8 @@ cdef class CachedEncoder:
 
     cdef Py_ssize_t look_in_sets(self, Job job, size_t count) except -1 nogil:
         """Leaves in `lookups` the segments that the cache lacks, and returns how many."""
-        cdef size_t index, missing = 0
+        cdef size_t index, missing = 0, aging = 0
+        cdef bint is_aging = False
         cdef uint32_t segment, found = 0
         cdef const uint32_t* ids
         cdef Lookup* lookup
@@ -129,22 +147,38 @@ cdef class CachedEncoder:
             segment, lookup = self.not_in_front[index], &self.lookups[index]
             lookup.data = job.text.data + self.bounds[segment]
             lookup.size = self.bounds[segment + 1] - self.bounds[segment]
-            lookup.key = make_key(self.cache, lookup.data, lookup.size, job.text.data + job.text.size)
+            lookup.key = make_key(self.cache, lookup.data, lookup.size, job.text.data + job.text.size, self.tag)
             lookup.segment = lookup.same_as = segment
             prefetch(set_for(self.cache, lookup.key))
-        for index in range(count):
-            lookup = &self.lookups[index]
-            if lookup.size > MAX_KEY:
-                self.values[lookup.segment].count = UNCACHED
-                continue
-            ids = find(self.cache, lookup.key, lookup.data, lookup.size, &found)
-            if ids:
-                self.set_value(lookup, ids, found)
-            else:
-                self.uncached.model.prefetch_word(lookup.data, lookup.size)
-                self.lookups[missing] = lookup[0]
-                missing += 1
+        cdef bint is_reading = count and start_reading(&self.cache.lock)
+        try:
+            for index in range(count):
+                lookup = &self.lookups[index]
+                if lookup.size > MAX_KEY:
+                    self.values[lookup.segment].count = UNCACHED
+                    continue
+                ids = find(self.cache, lookup.key, lookup.data, lookup.size, &found, &is_aging) if is_reading else NULL
+                if ids:
+                    self.set_value(lookup, ids, found)
+                    self.aging[aging] = Aging(lookup.key, lookup.size)
+                    aging += is_aging
+                else:
+                    self.uncached.model.prefetch_word(lookup.data, lookup.size)
+                    self.lookups[missing] = lookup[0]
+                    missing += 1
+        finally:
+            if is_reading:
+                stop_reading(&self.cache.lock)
+        self.refresh(aging)
         return missing
+
+    cdef void refresh(self, size_t count) noexcept nogil:
+        """Not worth waiting for, since a segment that is used often will have another chance."""
+        cdef size_t index
+        if count and start_writing_if_free(&self.cache.lock):
+            for index in range(count):
+                self.cache.refresh(self.aging[index].key, self.aging[index].size)
+            stop_writing(&self.cache.lock)
 
     cdef int encode_missing(self, Job job, size_t count) except -1 nogil:
         cdef Lookup* latest[DUPLICATE_SLOTS]
@@ -162,37 +196,77 @@ cdef class CachedEncoder:
             earlier[0] = lookup
             job.segment.parts.push_back(Part(self.bounds[lookup.segment], self.bounds[lookup.segment + 1], NO_ID))
             job.segment.parts.push_back(Part(0, 0, 0))  # An empty token, which keeps the segments apart.
-        run_stages(self.uncached.stages, job.segment)
+        if job.keeps_offsets:
+            self.copy_missing(job)
+        self.uncached.encode_segments(job)
+        self.read_missing(job, count)
+        self.store_missing(count)
+        return 0
 
-        cdef double total = job.state.total
-        job.state.tokens.clear()
-        self.uncached.model.encode_all(job.segment.data, job.segment.parts.data(), job.segment.parts.size(), job.state)
-        job.state.total = total
-        return self.store_missing(job, count)
+    cdef int copy_missing(self, Job job) except -1 nogil:
+        """Moves the segments to a text of their own, where each byte's origin is its place in its segment."""
+        cdef size_t index, start
+        cdef uint32_t at, size
+        cdef Part* part
+        self.copies.clear()
+        self.copy_origins.clear()
+        for index in range(0, job.segment.parts.size(), 2):
+            part = &job.segment.parts[index]
+            start, size = self.copies.size(), part.end - part.start
+            self.copies.append(<const char*>job.text.data + part.start, size)
+            for at in range(FIRST_ORIGIN, FIRST_ORIGIN + size):
+                self.copy_origins.push_back(Span(at, at + 1))
+            part.start, part.end = start, start + size
+        job.segment.data, job.segment.size = <Bytes>self.copies.data(), self.copies.size()
+        job.segment.origins = self.copy_origins.data()
+        return 0
 
-    cdef int store_missing(self, Job job, size_t count) except -1 nogil:
+    cdef int read_missing(self, Job job, size_t count) except -1 nogil:
+        """Sets the segments' values from the model's tokens, and leaves in `new_ids` those that can be stored."""
         cdef Lookup* lookup
-        cdef uint32_t size
+        cdef uint32_t size, previous_end
         cdef size_t index
         cdef Part* token = job.state.tokens.data()
-        cdef vector[uint32_t] ids = vector[uint32_t](job.state.tokens.size() + INLINE_IDS)
-        cdef bint has_special
+        cdef bint can_keep
+        self.new_ids.resize(job.state.tokens.size() + INLINE_IDS)
+        cdef uint32_t* ids = self.new_ids.data()
         for index in range(count):
-            lookup, size, has_special = &self.lookups[index], 0, False
+            lookup, size, previous_end, can_keep = &self.lookups[index], 0, FIRST_ORIGIN, True
             if lookup.same_as != lookup.segment:
                 self.values[lookup.segment] = self.values[lookup.same_as]
                 continue
             while token.id != NO_ID:
-                has_special |= token.end and self.uncached.is_special.memory[token.id]
-                ids[size], size, token = token.id, size + 1, token + 1
+                ids[size] = token.id
+                if token.end:  # Otherwise it is no token, but the word's safe total.
+                    # With a special token, the ids depend on whether the request parses those.
+                    can_keep &= not self.uncached.is_special.memory[token.id]
+                    if job.keeps_offsets:
+                        can_keep &= can_place(token[0], previous_end)
+                        ids[size], previous_end = placed_id(token[0], previous_end), token.end
+                size, token = size + 1, token + 1
             token += 1
-            if has_special:  # Its ids depend on whether the request parses special tokens, so they cannot be kept.
+            if can_keep:
+                self.misses += 1
+                self.set_value(lookup, ids, size)
+                ids += size
+            else:
                 self.values[lookup.segment].count = UNCACHED
-                continue
-            self.cache.misses += 1
-            self.cache.store(lookup.key, lookup.data, lookup.size, ids.data(), size)
-            self.set_value(lookup, ids.data(), size)
         return 0
+
+    cdef void store_missing(self, size_t count) noexcept nogil:
+        cdef const uint32_t* ids = self.new_ids.data()
+        cdef Lookup* lookup
+        cdef uint32_t size
+        cdef size_t index
+        if not start_writing(&self.cache.lock):
+            return
+        for index in range(count):
+            lookup = &self.lookups[index]
+            size = self.values[lookup.segment].count
+            if lookup.same_as == lookup.segment and size != UNCACHED:
+                self.cache.store(lookup.key, lookup.data, lookup.size, ids, size)
+                ids += size
+        stop_writing(&self.cache.lock)
 
     cdef inline int set_value(self, Lookup* lookup, const uint32_t* ids, uint32_t count) except -1 nogil:
         """Records a segment's ids for this window and in the front table. `ids` must have three that can be read."""
@@ -200,7 +274,7 @@ cdef class CachedEncoder:
         value.count = count
         memcpy(value.ids, ids, sizeof(value.ids))
         if lookup.size <= SHORT_KEY:
-            front_entry(self.cache.front, lookup.key)[0] = Entry(lookup.key, value)
+            front_entry(self.front, lookup.key)[0] = Entry(lookup.key, value)
         if count > INLINE_IDS and self.needs_ids:
             value.ids[0] = self.overflow.size()
             self.overflow.insert(self.overflow.end(), ids, ids + count)
@@ -222,7 +296,7 @@ cdef class CachedEncoder:
         cdef size_t segment = 0
         cdef uint32_t* out
         while segment < count:
-            if not self.uncached.model.carries_total:
+            if not (self.uncached.model.carries_total or job.keeps_offsets):
                 out = make_room(job.ids, INLINE_IDS * (count - segment))
                 while segment < count and self.values[segment].count <= INLINE_IDS:
                     memcpy(out, self.values[segment].ids, 4 * INLINE_IDS)
@@ -235,22 +309,33 @@ cdef class CachedEncoder:
 
     cdef inline int emit_one(self, Job job, size_t segment) except -1 nogil:
         cdef Value* value = &self.values[segment]
+        cdef uint32_t start = self.bounds[segment], end = self.bounds[segment + 1], count = value.count
+        cdef bint carries_total = self.uncached.model.carries_total
         cdef float safe_total = 0
-        if value.count == UNCACHED:
-            self.cache.misses += 1
-            return self.uncached.encode(job, self.bounds[segment], self.bounds[segment + 1], True)
-        cdef const uint32_t* ids = &self.overflow[value.ids[0]] if value.count > INLINE_IDS else <uint32_t*>value.ids
-        if not self.uncached.model.carries_total:
-            return emit(job, ids, value.count)
-        memcpy(&safe_total, ids, 4)
-        if not fabs(job.state.total) < safe_total:
-            return self.uncached.encode(job, self.bounds[segment], self.bounds[segment + 1], True)
-        self.uncached.model.advance_total(ids + 1, value.count - 1, job.state)
-        return emit(job, ids + 1, value.count - 1)
+        if count == UNCACHED:
+            self.misses += 1
+            return self.uncached.encode(job, start, end, True)
+        if job.keeps_offsets and self.uncached.trims_offsets and count and job.text.origins[start].start == 0:
+            return self.uncached.encode(job, start, end, True)
+        cdef const uint32_t* ids = &self.overflow[value.ids[0]] if count > INLINE_IDS else <uint32_t*>value.ids
+        if carries_total:
+            memcpy(&safe_total, ids, 4)
+            if not fabs(job.state.total) < safe_total:
+                return self.uncached.encode(job, start, end, True)
+            ids, count = ids + 1, count - 1
+        if job.keeps_offsets:
+            emit_placed(job, ids, count, start)
+            ids = job.ids.data + job.ids.size - count
+        else:
+            emit(job, ids, count)
+        if carries_total:
+            self.uncached.model.advance_total(ids, count, job.state)
+        return 0
 
 
 cdef inline size_t copy_from_front(CachedEncoder encoder, Bytes data, size_t count, bint needs_ids) noexcept nogil:
-    cdef Front front = encoder.cache.front
+    cdef Front front = encoder.front
+    cdef uint64_t tag = encoder.tag
     cdef const Key* padding = encoder.cache.padding
     cdef const uint32_t* bounds = encoder.bounds
     cdef size_t first = 0, listed = 0, start = bounds[0], end, size, index, segment
@@ -261,7 +346,7 @@ cdef inline size_t copy_from_front(CachedEncoder encoder, Bytes data, size_t cou
         size = min(count - first, <size_t>GROUP)
         for index in range(size):
             end = bounds[first + index + 1]
-            keys[index] = short_key(padding, data + start, min(end - start, <size_t>SHORT_KEY + 1))
+            keys[index] = short_key(padding, data + start, min(end - start, <size_t>SHORT_KEY + 1), tag)
             entries[index], start = front_entry(front, keys[index]), end
             prefetch(entries[index])
         for index in range(size):

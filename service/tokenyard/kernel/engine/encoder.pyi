@@ -1,6 +1,7 @@
 from typing import Protocol, Self, final
 
 from tokenyard.kernel.core.ids import Ids
+from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.engine.cache import SegmentCache
 from tokenyard.kernel.engine.segmenter import Segmenter
 from tokenyard.kernel.engine.uncached import UncachedEncoder
@@ -14,7 +15,14 @@ class _Plan(Protocol):
 
 @final
 class Encoder:
-    def __new__(cls, plan: _Plan, cache: SegmentCache, uncached: UncachedEncoder, wrapping: Wrapping) -> Self: ...
+    def __new__(
+        cls,
+        plan: _Plan,
+        cache: SegmentCache,
+        uncached: UncachedEncoder,
+        wrapping: Wrapping,
+        bytes_of: Vocabulary | None = None,
+    ) -> Self: ...
     def share_cache(self, other: Encoder) -> None: ...
     def count(self, text: str, wrap: bool, parse_specials: bool) -> int: ...
     def encode(
@@ -26,5 +34,9 @@ class Encoder:
         randomness: float | None = None,
         seed: int = 0,
     ) -> Ids: ...
+    def count_all(self, texts: tuple[str, ...], wrap: bool, parse_specials: bool) -> list[int]: ...
+    def encode_all(
+        self, texts: tuple[str, ...], wrap: bool, parse_specials: bool, offset_unit: str | None = None
+    ) -> list[Ids]: ...
     def find_added(self, text: str, ids: set[int]) -> tuple[int, int] | None: ...
     def words(self, text: str, parse_specials: bool) -> list[tuple[bytes, list[int], bool]]: ...

@@ -6,60 +6,82 @@ The text stages see the whole text. The segment stages and the model see only th
 """
 
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t, uint64_t
 from libcpp.vector cimport vector
+
+import os
 
 from tokenyard.kernel.core.basics cimport NO_ID, Part, Span
 from tokenyard.kernel.core.chars cimport skip_forward
 from tokenyard.kernel.core.ids cimport Ids
+from tokenyard.kernel.core.utf8 cimport Characters, characters_of
+from tokenyard.kernel.core.vocabulary cimport Vocabulary
 from tokenyard.kernel.engine.cache cimport SegmentCache
 from tokenyard.kernel.engine.cached cimport CachedEncoder
 from tokenyard.kernel.engine.job cimport Job, emit
+from tokenyard.kernel.engine.offsets cimport add_spans_from_lengths
 from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS, Segmenter
 from tokenyard.kernel.engine.uncached cimport UncachedEncoder
-from tokenyard.kernel.stages.text cimport LARGE_TEXT, Stages, run_stages
+from tokenyard.kernel.stages.text cimport BYTE, CHAR, LARGE_TEXT, Splitter, Stages, run_stages
+
+cdef Py_ssize_t MAX_IDLE = max(2, os.cpu_count() or 1)
 
 
 @cython.final
 cdef class Encoder:
     cdef Stages text_stages
     cdef Segmenter segmenter  # None if no boundary is known to be safe, and then each part is one segment.
-    cdef CachedEncoder cached  # None if the cache is off.
+    cdef SegmentCache cache
+    cdef list idle  # The cached encoders that no thread is using. Each call borrows one, under the GIL.
     cdef UncachedEncoder uncached
+    cdef Vocabulary spelled_tokens  # Set if each token is spelled as the bytes that it covers.
     cdef vector[uint32_t] before, after  # The ids that wrap a text, such as [CLS] and [SEP].
     cdef bint needs_origins  # Some stage must know which word is the text's first.
 
-    def __cinit__(self, plan, SegmentCache cache not None, UncachedEncoder uncached not None, wrapping):
+    def __cinit__(
+        self, plan, SegmentCache cache not None, UncachedEncoder uncached not None, wrapping, Vocabulary bytes_of=None
+    ):
+        """Give `bytes_of` if the model's tokens are nothing but stretches of the bytes that it is given."""
         self.text_stages, self.segmenter = Stages(plan.text_stages), plan.segmenter
         self.needs_origins = plan.needs_origins
-        self.cached = CachedEncoder(cache, uncached) if cache.set_count else None
+        self.cache, self.idle = cache, []
         self.uncached, self.before, self.after = uncached, wrapping.before, wrapping.after
+        if all([isinstance(stage, Splitter) for stage in uncached.stages.owned]):
+            self.spelled_tokens = bytes_of
 
     def share_cache(self, Encoder other not None):
-        """Takes turns with an encoder whose plan differs from this one's only in its text stages."""
-        self.cached = other.cached
+        """Borrows from the same cached encoders as one whose plan differs from this one's only in its text stages."""
+        self.idle = other.idle
 
     def count(self, text, bint wrap, bint parse_specials):
-        return self.finish(Job(text, parse_specials), wrap).size
+        return self.run(Job(wrap, parse_specials), text).size
 
     def encode(self, text, bint wrap, bint parse_specials, offset_unit=None, randomness=None, uint64_t seed=0):
-        cdef Job job = Job(text, parse_specials)
-        job.keeps_ids = True
-        if offset_unit is not None:
-            job.keeps_offsets = True
-            job.text.track_origins(offset_unit)
+        cdef Job job = Job(wrap, parse_specials)
+        job.keep_ids(offset_unit)
         if randomness is not None:
             job.state.sampling, job.state.randomness, job.state.seed = True, randomness, seed
-        return self.finish(job, wrap)
+        return self.run(job, text)
+
+    def count_all(self, tuple texts not None, bint wrap, bint parse_specials):
+        return self.run_all(Job(wrap, parse_specials), texts, None)
+
+    def encode_all(self, tuple texts not None, bint wrap, bint parse_specials, offset_unit=None):
+        cdef Job job = Job(wrap, parse_specials)
+        job.keep_ids(offset_unit)
+        results = [Ids() for _ in texts]
+        self.run_all(job, texts, results)
+        return results
 
     def find_added(self, text, ids):
         """The first added token in the text that is one of `ids`, and the character it starts at."""
-        cdef Job job
+        cdef Job job = Job(False, True)
         cdef Part part
         for with_origins in (self.needs_origins, True):  # Most texts have none, and need no origins.
-            job = Job(text, True)
+            job.text.load(text)
             if with_origins:
-                job.text.track_origins("char")
+                job.text.track_origins(CHAR)
             run_stages(self.text_stages, job.text)
             for part in job.text.parts:
                 if part.id != NO_ID and part.id in ids:
@@ -71,47 +93,89 @@ cdef class Encoder:
 
     def words(self, text, bint parse_specials):
         """Each word as the model sees it, its ids, and whether it is an added token."""
-        cdef Job job = Job(text, parse_specials)
+        cdef Job job = Job(False, parse_specials)
         job.words = []
-        self.finish(job, False)
+        self.run(job, text)
         return job.words
 
-    cdef Ids finish(self, Job job, bint wrap):
-        if self.needs_origins and not job.text.origins:
-            job.text.track_origins("byte")
-        # If another thread is using the cache, encode without it, so that a small text never waits for a large one.
-        cdef bint use_cache = not (
-            self.cached is None or self.cached.busy or job.keeps_offsets or job.state.sampling or job.words is not None
-        )
-        if use_cache:
-            self.cached.busy = True
+    cdef Ids run(self, Job job, text):
+        cdef Characters characters = characters_of(text)
+        cdef CachedEncoder cached = self.borrow(job, characters.length)
         try:
-            if job.text.size < LARGE_TEXT:
-                self.encode_text(job, wrap, use_cache)
+            if characters.length * characters.width < LARGE_TEXT:
+                self.encode_text(job, characters, cached)
             else:
                 with nogil:
-                    self.encode_text(job, wrap, use_cache)
+                    self.encode_text(job, characters, cached)
         finally:
-            if use_cache:
-                self.cached.busy = False
+            self.give_back(cached)
         return job.ids
 
-    cdef int encode_text(self, Job job, bint wrap, bint use_cache) except -1 nogil:
+    cdef list run_all(self, Job job, tuple texts, list results):
+        """Encodes the texts into `results`, if given, without taking the GIL between them. Returns their counts."""
+        cdef vector[Characters] sources
+        cdef vector[PyObject*] targets
+        cdef vector[size_t] counts = vector[size_t](len(texts))
+        cdef size_t index, chars = 0
+        for text in texts:
+            sources.push_back(characters_of(text))
+            chars += sources.back().length
+        for result in results or ():
+            targets.push_back(<PyObject*>result)
+        cdef CachedEncoder cached = self.borrow(job, chars)
+        try:
+            with nogil:
+                for index in range(sources.size()):
+                    self.encode_text(job, sources[index], cached)
+                    counts[index] = job.ids.size
+                    if not targets.empty():
+                        (<Ids>targets[index]).copy_from(job.ids)
+        finally:
+            self.give_back(cached)
+        return counts
+
+    cdef CachedEncoder borrow(self, Job job, size_t chars):
+        """None if the job cannot use the cache."""
+        if not self.cache.set_count or job.state.sampling or job.words is not None:
+            return None
+        self.cache.prepare(chars)
+        return self.idle.pop() if self.idle else CachedEncoder(self.cache, self.uncached)
+
+    cdef int give_back(self, CachedEncoder cached) except -1:
+        if cached is not None:
+            cached.report()
+            if len(self.idle) < MAX_IDLE:
+                self.idle.append(cached)
+        return 0
+
+    cdef int encode_text(self, Job job, Characters characters, CachedEncoder cached) except -1 nogil:
         cdef Part part
-        if wrap:
-            add_wrapping(job, self.before)
+        job.ids.size = 0
+        job.ids.spans.clear()
+        job.text.read(characters)
+        if job.keeps_offsets or self.needs_origins:
+            job.text.track_origins(job.unit if job.keeps_offsets else BYTE)
+        add_wrapping(job, self.before)
         run_stages(self.text_stages, job.text)
-        if use_cache:
-            self.cached.encode(job, self.segmenter)
-        else:
+        if cached is None:
             for part in job.text.parts:
                 if part.id == NO_ID:
                     self.encode_uncached(job, part.start, part.end)
                 else:
                     self.uncached.add_token(job, part)
-        if wrap:
-            add_wrapping(job, self.after)
-        return 0
+        elif not (job.keeps_offsets and self.spelled_tokens is not None and self.encode_then_measure(job, cached)):
+            cached.encode(job, self.segmenter)
+        return add_wrapping(job, self.after)
+
+    cdef int encode_then_measure(self, Job job, CachedEncoder cached) except -1 nogil:
+        """Finds offsets from the tokens' lengths. Returns whether it could, and otherwise adds no ids."""
+        job.keeps_offsets = False
+        cached.encode(job, self.segmenter)
+        job.keeps_offsets = True
+        if add_spans_from_lengths(job, self.spelled_tokens, self.uncached):
+            return True
+        job.ids.size = job.ids.spans.size()
+        return False
 
     cdef int encode_uncached(self, Job job, uint32_t start, uint32_t end) except -1 nogil:
         cdef uint32_t ends[MAX_SEGMENTS]
@@ -128,7 +192,8 @@ cdef class Encoder:
 
 
 cdef int add_wrapping(Job job, vector[uint32_t]& ids) except -1 nogil:
-    emit(job, ids.data(), ids.size())
-    if job.keeps_offsets:
-        job.ids.spans.resize(job.ids.size, Span(0, 0))
+    if job.wraps:
+        emit(job, ids.data(), ids.size())
+        if job.keeps_offsets:
+            job.ids.spans.resize(job.ids.size, Span(0, 0))
     return 0

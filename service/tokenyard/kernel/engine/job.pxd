@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from tokenyard.kernel.core.ids cimport Ids, make_room
 from tokenyard.kernel.models.base cimport ModelState
-from tokenyard.kernel.stages.text cimport Text
+from tokenyard.kernel.stages.text cimport Text, Unit
 
 
 @cython.final
@@ -13,8 +13,11 @@ cdef class Job:
     cdef Text segment  # A view of the part of `text` that the segment stages are working on.
     cdef ModelState state
     cdef Ids ids  # When only counting, just its size is kept.
-    cdef bint keeps_ids, keeps_offsets
+    cdef bint wraps, keeps_ids, keeps_offsets
+    cdef Unit unit  # What offsets count.
     cdef list words  # For explaining: each word, its ids, and whether it is an added token.
+
+    cdef int keep_ids(self, offset_unit) except -1
 
 
 cdef inline void select_segment(Job job, uint32_t start, uint32_t end, bint text_continues) noexcept nogil:

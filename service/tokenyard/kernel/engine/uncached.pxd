@@ -20,5 +20,7 @@ cdef class UncachedEncoder:
 
     cdef int encode(self, Job job, uint32_t start, uint32_t end, bint text_continues) except -1 nogil
     cdef int encode_word(self, Job job, Bytes word, uint32_t size) except -1 nogil
+    cdef int encode_segments(self, Job job) except -1 nogil
+    cdef int locate_tokens(self, Job job) except -1 nogil
     cdef int add_token(self, Job job, Part added) except -1 nogil
     cdef Span origin(self, Text text, uint32_t start, uint32_t end, bint is_added) noexcept nogil

@@ -1,4 +1,4 @@
-"""Encodes one segment without the cache: the segment stages, then the model. Offsets are made here."""
+"""Encodes segments without the cache: the segment stages, then the model."""
 
 cimport cython
 
@@ -56,6 +56,45 @@ cdef class UncachedEncoder:
             job.state.banned = NULL
         if job.words is not None:
             note_word(job, word, size, job.state.tokens.data(), job.state.tokens.size(), False)
+        return 0
+
+    cdef int encode_segments(self, Job job) except -1 nogil:
+        """Encodes the parts of `job.segment`, each followed by an empty token, into `job.state.tokens`.
+
+        A token of NO_ID ends each segment's tokens. If origins are tracked, the tokens' spans are their origins.
+        """
+        cdef Part part
+        cdef double total = job.state.total
+        cdef vector[Part]* parts = &job.segment.parts
+        run_stages(self.stages, job.segment)
+        if job.segment.origins:  # A token's span is within its word, so the words must be kept apart too.
+            parts = &job.segment.draft_parts
+            parts.clear()
+            for part in job.segment.parts:
+                parts.push_back(part)
+                if part.id == NO_ID:
+                    parts.push_back(Part(0, 0, 0))
+        job.state.tokens.clear()
+        self.model.encode_all(job.segment.data, parts.data(), parts.size(), job.state)
+        job.state.total = total
+        return self.locate_tokens(job) if job.segment.origins else 0
+
+    cdef int locate_tokens(self, Job job) except -1 nogil:
+        """Turns spans in words into origins, and drops the token that ends each word."""
+        cdef Part* token = job.state.tokens.data()
+        cdef size_t kept = 0
+        cdef Part part
+        cdef Span span
+        for part in job.segment.parts:
+            while token.id != NO_ID:
+                span = Span(0, 0)
+                if token.end:  # Otherwise it is no token, but the word's safe total.
+                    span = self.origin(job.segment, part.start + token.start, part.start + token.end, False)
+                job.state.tokens[kept] = Part(span.start, span.end, token.id)
+                kept, token = kept + 1, token + 1
+            job.state.tokens[kept] = token[0]
+            kept, token = kept + (part.id != NO_ID), token + 1
+        job.state.tokens.resize(kept)
         return 0
 
     cdef int add_token(self, Job job, Part added) except -1 nogil:

@@ -1,14 +1,20 @@
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from tokenyard.kernel.core.basics cimport Bytes, Part, Span
 from tokenyard.kernel.core.saving cimport Rebuilt
+from tokenyard.kernel.core.utf8 cimport Characters
 
 cdef enum:
     LARGE_TEXT = 32 * 1024  # From this size, the work is worth releasing the GIL for.
+
+cdef enum Unit:
+    CHAR
+    BYTE
+    UTF16
 
 
 @cython.final
@@ -28,11 +34,13 @@ cdef class Text:
 
     # What `data` and `origins` point into.
     cdef object source
+    cdef uint8_t* converted  # The source in UTF-8, unless it is ASCII.
     cdef string own_data
     cdef vector[Span] own_origins
 
     cdef int load(self, str text) except -1
-    cdef int track_origins(self, unit) except -1
+    cdef int read(self, Characters source) except -1 nogil
+    cdef int track_origins(self, Unit unit) except -1 nogil
     cdef int adopt_draft(self) except -1 nogil
 
 

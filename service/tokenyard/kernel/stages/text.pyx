@@ -1,12 +1,12 @@
 """A text on its way through the pipeline, and the two kinds of stage that work on it."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdlib cimport free, malloc
 
 from tokenyard.errors import LimitError
 
-from tokenyard.kernel.core.basics cimport NO_ID, char_width
-from tokenyard.kernel.core.utf8 cimport ascii_data, encoded_size, write_utf8
+from tokenyard.kernel.core.basics cimport HIGH_BITS, NO_ID, char_width, load64
+from tokenyard.kernel.core.utf8 cimport UTF8_SLACK, characters_of, encoded_size, write_utf8
 
 cdef size_t MAX_BYTES = 1 << 30  # Positions are 32 bits wide.
 
@@ -15,31 +15,53 @@ cdef size_t MAX_BYTES = 1 << 30  # Positions are 32 bits wide.
 cdef class Text:
     """UTF-8 divided into parts. A part is an added token, or text that later stages go on with."""
 
+    def __dealloc__(self):
+        free(self.converted)
+
     cdef int load(self, str text) except -1:
-        cdef size_t size = encoded_size(text)
+        self.source = text
+        return self.read(characters_of(text))
+
+    cdef int read(self, Characters source) except -1 nogil:
+        """Starts again with this text, which the caller keeps alive."""
+        cdef size_t size = source.length
+        self.data = <Bytes>source.data
+        self.origins = NULL
+        if not source.is_ascii:
+            # Room for the worst case spares a small text the pass that measures it.
+            size = 4 * size if size < LARGE_TEXT else encoded_size(source)
         check_size(size)
-        self.source, self.data, self.size = text, ascii_data(text), size
-        if not self.data:
-            self.source = PyBytes_FromStringAndSize(NULL, size)
-            self.data = <Bytes>PyBytes_AS_STRING(self.source)
-            write_utf8(text, PyBytes_AS_STRING(self.source))
+        if not source.is_ascii:
+            free(self.converted)
+            self.data = self.converted = <uint8_t*>malloc(size + UTF8_SLACK)
+            if not self.converted:
+                raise MemoryError
+            size = write_utf8(source, self.converted)
+        self.size = size
+        self.parts.clear()
         if size:
             self.parts.push_back(Part(0, size, NO_ID))
         return 0
 
-    cdef int track_origins(self, unit) except -1:
+    cdef int track_origins(self, Unit unit) except -1 nogil:
         """Labels each byte with its character's span in `unit`, so that offsets need no converting later."""
-        cdef bint in_bytes = unit == "byte", in_utf16 = unit == "utf16"
-        cdef uint32_t at = 0, width, index
-        cdef Span span = Span(0, 0)
-        self.own_origins.resize(self.size + 1)
-        while at < self.size:
-            width = char_width(self.data[at])
-            span = Span(span.end, span.end + (width if in_bytes else 2 if in_utf16 and width == 4 else 1))
-            for index in range(at, at + width):
-                self.own_origins[index] = span
-            at += width
-        self.origins = self.own_origins.data()
+        self.own_origins.resize(self.size + 4)
+        cdef Span* origins = self.own_origins.data()
+        cdef Bytes data = self.data
+        cdef size_t at = 0, size = self.size, index
+        cdef uint32_t position = 0, width, units
+        while at < size:
+            if at + 16 <= size and not (load64(data + at) | load64(data + at + 8)) & HIGH_BITS:
+                for index in range(16):
+                    origins[at + index] = Span(position + index, position + index + 1)
+                at, position = at + 16, position + 16
+                continue
+            width = char_width(data[at])
+            units = width if unit == BYTE else 1 + (unit == UTF16 and width == 4)
+            for index in range(4):  # Too many, which the next character overwrites, cost less than a branch.
+                origins[at + index] = Span(position, position + units)
+            at, position = at + width, position + units
+        self.origins = origins
         return 0
 
     cdef int adopt_draft(self) except -1 nogil:
@@ -122,7 +144,7 @@ cdef class Stages(Rebuilt):
         cdef Text text = Text()
         cdef Part part
         text.load(source)
-        text.track_origins("char")
+        text.track_origins(CHAR)
         text.parse_specials = parse_specials
         run_stages(self, text)
         return [(text.data[part.start:part.end], None if part.id == NO_ID else part.id) for part in text.parts]
