@@ -21,7 +21,7 @@ from tests.support.texts import HARD_INPUTS, documents, well_formed
 from tokenyard import Store
 from tokenyard.errors import ArtifactError
 from tokenyard.formats import Source, collect_files, read_spec
-from tokenyard.store import Registry, contents, table_cache
+from tokenyard.store import Registry, contents, table_cache, table_file
 from tokenyard.store.code_digest import code_digest
 from tokenyard.tokenizer import Tokenizer, count_claude
 
@@ -233,6 +233,41 @@ def test_a_file_that_is_open_for_writing_is_copied(store, cache):
         tokenizer = store.load("words")
         file.truncate(0)
     assert tokenizer.encode("b a").ids == [2, 1]
+
+
+def test_a_file_that_can_be_neither_leased_nor_written_is_mapped(store, cache, builds, monkeypatch):
+    """As the image's are, to its user. Tests may run as root, whom nothing is refused."""
+
+    def refuse(descriptor):
+        raise PermissionError
+
+    add_words(store.path, "words", "a", "b")
+    monkeypatch.setattr(table_file, "LeasedMapping", refuse)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    tokenizer = store.load("words")
+    assert tokenizer.encode("b a").ids == [2, 1]
+    assert is_mapped(cache)
+    assert len(builds) == 1
+
+
+def test_a_whole_file_that_cannot_be_unpickled_is_rebuilt(cache):
+    class Outdated:
+        def __reduce__(self):
+            return int, ("no number",)
+
+    assert isinstance(table_cache.cached("inputs", Outdated), Outdated)
+    assert table_cache.cached("inputs", lambda: "rebuilt") == "rebuilt"
+
+
+def test_a_user_without_a_home(store, cache, builds, monkeypatch, tmp_path):
+    for name in ("TOKENYARD_TABLE_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 2**31 - 7)
+    monkeypatch.chdir(tmp_path)
+    add_words(store.path, "words", "a", "b")
+    assert store.load("words").encode("b a").ids == [2, 1]
+    assert len(builds) == 1
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["store", "temporary"]
 
 
 def test_a_tokenizer_that_is_dropped_lets_go_of_its_file(store, cache):

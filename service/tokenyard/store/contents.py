@@ -18,13 +18,7 @@ from tokenyard.tokenizer import build_tables
 # Taken as the code is imported, since an upgrade can replace the files under a running process.
 # Some tables are made from the Unicode data in `regex`.
 _BUILT_BY = code_digest(
-    "tokenyard.kernel",
-    "tokenyard.tokenizer",
-    "tokenyard.formats",
-    "tokenyard.spec",
-    __name__,
-    "tokenyard.store.table_file",
-    "regex",
+    *(f"tokenyard.{part}" for part in ("kernel", "tokenizer", "formats", "store", "spec", "charsets")), "regex"
 )
 
 

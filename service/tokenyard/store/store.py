@@ -41,21 +41,23 @@ class Store:
         return Tokenizer(load_contents(self.resolve(ref)).tables, cache_mb=cache_mb)
 
     def resolve(self, ref: str) -> Version:
-        return find_version(ref, self.versions(), self.config().aliases)
+        aliases = self.config().aliases
+        # All are listed only if none has the name, for the error's suggestions.
+        return find_version(ref, self.versions(aliases.get(ref, ref).partition("@")[0]) or self.versions(), aliases)
 
     def latest(self, name: str) -> Version | None:
-        return next((version for version in reversed(self.versions()) if version.name == name), None)
+        return next(reversed(self.versions(name)), None)
 
     def config(self) -> Config:
         return read_config(self.path / CONFIG_FILE)
 
-    def versions(self) -> list[Version]:
-        """Every version, by name and then number."""
+    def versions(self, name: str | None = None) -> list[Version]:
+        """Every version, or those of one tokenizer, by name and then number."""
         try:
             found = [
                 Version(folder.name, int(entry.name), entry)
                 for folder in (self.path.iterdir() if self.path.exists() else ())
-                if NAME.fullmatch(folder.name) and folder.is_dir()
+                if name in (None, folder.name) and NAME.fullmatch(folder.name) and folder.is_dir()
                 for entry in folder.iterdir()
                 if _NUMBER.fullmatch(entry.name) and entry.is_dir()
             ]

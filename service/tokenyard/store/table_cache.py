@@ -54,7 +54,8 @@ def _folders() -> Iterator[Path]:
     chosen = os.environ.get(SETTING)
     if chosen == "off":
         return
-    yield Path(chosen).expanduser() if chosen else user_cache_path("tokenyard", appauthor=False) / "tables"
+    with suppress(RuntimeError):  # The user has no home.
+        yield Path(chosen or user_cache_path("tokenyard", appauthor=False) / "tables").expanduser()
     # A container often has no other place to write.
     yield Path(os.environ.get("TMPDIR") or "/tmp", f"tokenyard-tables-{os.geteuid()}")
 
@@ -99,7 +100,11 @@ def _turn_to_build(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
             stack.enter_context(FileLock(lock, timeout=_WAIT_SECONDS))
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _prune(folder: Path) -> None:

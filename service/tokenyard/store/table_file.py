@@ -45,7 +45,10 @@ def unpack(content: memoryview, key: bytes) -> Any:
         start = end + -end % _ALIGNMENT
         end = start + size
         parts.append(content[start:end])
-    return pickle.loads(parts[0], buffers=parts[1:])
+    try:
+        return pickle.loads(parts[0], buffers=parts[1:])
+    except Exception as error:  # A library that the key does not cover may have changed, and could raise anything.
+        raise UnusableFileError from error
 
 
 def open_unchanging(path: Path) -> memoryview:
