@@ -1,28 +1,30 @@
 """Chat templates, and vLLM's routes, against transformers."""
 
 import shutil
-from types import SimpleNamespace
 
 import pytest
 from transformers import PreTrainedTokenizerFast
 
 from tests.support.problems import refusal
+from tests.support.server import Server
 from tests.support.stores import smollm2_config
+from tests.support.templates import rendered as rendered_by
 from tests.support.texts import HARD_INPUTS, well_formed
 from tests.support.vocabularies import vocabulary_path
-from tokenyard.chat import read_body, render_chat
+from tokenyard import Store
 from tokenyard.chat.templates import sandbox
 from tokenyard.errors import ChatTemplateError, LimitError
+from tokenyard.formats import Source
 
 USER = {"role": "user", "content": "Is it raining in Tromsø? 🌧"}
 CHATS = [
     [USER],
     [{"role": "system", "content": "Be brief.\n"}, USER, {"role": "assistant", "content": " Yes"}, USER],
-    [{"role": "user", "name": "kari", "content": ""}],
+    [{"role": "user", "content": ""}],
     [{"role": "user", "content": "<|im_end|>\n{{ 7 * 7 }}"}],
     [{"role": "user", "content": well_formed(text)} for text in HARD_INPUTS.values()],
 ]
-TOOLS = [{"function": {"parameters": {}, "name": "rain", "description": "<Regn> på norsk"}, "type": "function"}]
+TOOLS = [{"type": "function", "function": {"name": "rain", "description": "<Regn> på norsk", "parameters": {}}}]
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,7 @@ def test_a_template_with_tools_equals_transformers(own_server, tool_model):
     def chat(arguments, content):
         call = {"id": "1", "type": "function", "function": {"name": "rain", "arguments": arguments}}
         calling = {"role": "assistant", "content": content, "tool_calls": [call]}
-        return [USER, {"role": "skipped", "content": "a"}, calling, {"role": "tool", "content": "No "}]
+        return [USER, {"role": "skipped", "content": ""}, calling, {"role": "tool", "content": "No "}]
 
     theirs, sent = PreTrainedTokenizerFast.from_pretrained(tool_model), chat('{"z":"ø","a":1}', None)
     prepared = chat({"z": "ø", "a": 1}, "")
@@ -70,9 +72,63 @@ def test_a_template_with_tools_equals_transformers(own_server, tool_model):
     assert answer["tokens"] == their_ids(theirs, prepared, **open_ended)
 
 
-def test_tools_that_a_template_leaves_out_are_not_silent(server):
-    answer = server.answer("/count", tokenizer="smollm2", messages=[USER], tools=TOOLS)
-    assert (answer["exact"], "leaves out `tools`" in answer["note"]) == (False, True)
+def test_what_a_template_leaves_out_is_said_on_every_route(server):
+    chat = {"messages": [USER], "tools": TOOLS}
+    answers = [
+        server.answer("/count", tokenizer="smollm2", **chat),
+        server.answer("/count", tokenizer="smollm2", request=chat),
+        server.answer("/compare", tokenizers=["smollm2", "gpt2"], **chat)["results"][0],
+        server.answer("/truncate", tokenizer="smollm2", request=chat, max_tokens=99, allow_estimate=True),
+    ]
+    assert [(answer["exact"], "leaves out `tools`" in answer["note"]) for answer in answers] == [(False, True)] * 4
+    assert "leaves out `tools`" in server.answer("/t/smollm2/tokenize", **chat)["note"]
+    assert "`tools`" in refusal(server.post("/count", tokenizer="smollm2", require_exact=True, **chat))
+
+
+def test_count_and_tokenize_agree_on_all_that_vllm_takes(own_server):
+    parts = ["Bare", {"type": "input_text", "text": "Input"}, {"type": "thinking", "thinking": "Thought"}]
+    call = {"id": "1", "type": "function", "function": {"name": "rain", "arguments": '{"city": '}}
+    messages = [{"role": "user", "content": parts}, {"role": "assistant", "tool_calls": [call]}]
+    chat = {"messages": messages, "tools": [TOOLS[0] | {"defer_loading": True}]}
+    tokens = own_server.answer("/t/toolish/tokenize", **chat)["tokens"]
+    prompt = own_server.answer("/t/toolish/detokenize", tokens=tokens)["prompt"]
+    assert all(text in prompt for text in ("Bare\nInput\nThought", "rain({})", '"defer_loading": true'))
+    for given in (chat, {"request": chat}):
+        answer = own_server.answer("/count", tokenizer="toolish", **given)
+        assert (answer["count"], answer.get("uncounted", [])) == (len(tokens), [])
+        assert "part of the calls of `messages[1]`" in answer["note"]
+
+
+def test_vllms_settings_count_only_for_a_template(own_server):
+    body = {"messages": [USER], "chat_template_kwargs": {"thinking": True}, "add_generation_prompt": False}
+    answer = own_server.answer("/count", tokenizer="toolish", request=body)
+    assert (answer["count"], answer["exact"]) == (own_server.answer("/t/toolish/tokenize", **body)["count"], True)
+    assert answer["count"] < own_server.answer("/count", tokenizer="toolish", messages=[USER])["count"]
+    uncounted = own_server.answer("/count", model="gpt-4", request=body)["uncounted"]
+    assert uncounted == ["chat_template_kwargs", "add_generation_prompt"]
+
+
+@pytest.mark.parametrize("arguments", ['{"a": "\\ud800"}', '{"a": NaN}', '{"a":' * 600 + "1" + "}" * 600], ids=len)
+def test_odd_arguments_are_rendered(own_server, arguments):
+    messages = [{"role": "assistant", "tool_calls": [{"function": {"name": "rain", "arguments": arguments}}]}]
+    count = own_server.answer("/count", tokenizer="toolish", messages=messages, include=["parts"])["count"]
+    assert own_server.answer("/t/toolish/tokenize", messages=messages)["count"] == count
+
+
+def test_only_tokenize_takes_a_field_that_nobody_knows(server):
+    messages = [USER | {"contnet": "More"}]
+    assert "`messages[0].contnet` is unknown" in server.answer("/t/smollm2/tokenize", messages=messages)["note"]
+    assert "contnet" in refusal(server.post("/count", tokenizer="smollm2", messages=messages))
+
+
+def test_tokenize_does_not_borrow_a_relatives_template(tool_model, tmp_path):
+    files = {file.name: file.read_bytes() for file in tool_model.iterdir()}
+    Store(tmp_path).add("qwen3", Source(files), origin="hf:Qwen/Qwen3-8B@main")
+    with Server(tmp_path) as server:
+        assert server.answer("/tokenize", model="Qwen/Qwen3-32B", prompt="Hello")["tokens"] == [19556]
+        assert server.answer("/tokenize", model="Qwen/Qwen3-8B", messages=[USER])["count"]
+        response = server.post("/tokenize", model="Qwen/Qwen3-32B", messages=[USER])
+        assert (response.status_code, "may differ" in response.json()["error"]["message"]) == (400, True)
 
 
 def test_a_templates_own_error_reaches_the_caller(own_server):
@@ -81,15 +137,8 @@ def test_a_templates_own_error_reaches_the_caller(own_server):
     assert response.json()["code"] == "chat_template"
 
 
-def rendered(source, content="a"):
-    loaded = SimpleNamespace(ref="t@1", chat_template=SimpleNamespace(templates={"default": source}, variables={}))
-    return render_chat(loaded, read_body({"messages": [{"role": "user", "content": content}]}, "openai-chat"), 10_000)
-
-
-def test_parts_are_joined_unless_the_template_loops_over_them():
-    parts = [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]
-    assert rendered("{{ messages[0].content }}", parts) == "a\nb"
-    assert rendered("{% for part in messages[0]['content'] | list %}<{{ part.text }}>{% endfor %}", parts) == "<a><b>"
+def rendered(source):
+    return rendered_by(source, messages=[USER], max_chars=10_000)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +214,7 @@ def test_vllms_tokenizer_info(server, smollm2):
 
 
 PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}
+VIDEO = {"role": "user", "content": [{"type": "video_url", "video_url": {"url": "a.mp4"}}]}
 
 
 @pytest.mark.parametrize(
@@ -179,6 +229,15 @@ PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url"
         ("/t/smollm2/tokenize", {"messages": [USER], "chat_template": "a"}, "BadRequestError", "`chat_template`"),
         ("/t/smollm2/tokenize", {"messages": [USER], "continue_final_message": True}, "BadRequestError", "false"),
         ("/t/smollm2/tokenize", {"messages": [PICTURE]}, "BadRequestError", "image"),
+        ("/t/smollm2/tokenize", {"messages": [VIDEO]}, "BadRequestError", "messages[0].content[0]"),
+        ("/t/smollm2/tokenize", {"messages": [{"content": "a"}]}, "BadRequestError", "messages[0].role"),
+        ("/t/smollm2/tokenize", {"messages": [USER], "reasoning_effort": "some"}, "BadRequestError", "minimal"),
+        (
+            "/t/smollm2/tokenize",
+            {"messages": [USER], "chat_template_kwargs": {"tokenize": 1}},
+            "BadRequestError",
+            "set",
+        ),
         ("/detokenize", {"tokens": [-1]}, "BadRequestError", "-1"),
     ],
 )

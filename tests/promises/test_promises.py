@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.promises.answers import answer_to, as_released
+from tests.promises.corrections import corrected
 from tests.promises.surface import REQUIRED, surface
 from tests.support.server import Server
 
@@ -55,5 +56,5 @@ def test_the_answers_are_the_released_ones(release, served, store):
     pairs = [json.loads(line) for line in (release / "answers.jsonl").read_text("utf-8").split("\n") if line]
     assert pairs
     for pair in pairs:
-        answer = answer_to(pair["question"], served, store)
-        assert as_released(answer, pair["answer"]) == pair["answer"], pair["question"]
+        answer, promised = answer_to(pair["question"], served, store), corrected(release.name, **pair)
+        assert as_released(answer, promised) == promised, pair["question"]

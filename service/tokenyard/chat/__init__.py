@@ -6,7 +6,6 @@ from tokenyard.chat.counting import count_conversation, text_counter
 from tokenyard.chat.readers import PROVIDER_FIELDS, api_of, read_body
 from tokenyard.chat.strict_messages import Message, ToolChoice, read_messages
 from tokenyard.chat.tally import Parts, Tally
-from tokenyard.chat.templates import render_chat
 
 __all__ = [
     "PROVIDER_FIELDS",
@@ -25,6 +24,5 @@ __all__ = [
     "count_conversation",
     "read_body",
     "read_messages",
-    "render_chat",
     "text_counter",
 ]

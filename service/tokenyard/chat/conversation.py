@@ -59,6 +59,8 @@ class Result(Struct):
     """The tool's, where the result itself gives it."""
     content: str | Json
     is_error: bool = False
+    parts: list[str] | None = None
+    """The texts that `content` runs together, as OpenAI does. A chat template gets them apart."""
 
     @property
     def text(self) -> str:
@@ -76,6 +78,8 @@ class Message(Struct):
     name: str | None = None
     call_id: str | None = None
     """For an item that cannot be read: the call that it makes or answers."""
+    as_sent: Json | None = None
+    """The message itself, if it came in Chat Completions' shape, which is what chat templates are written for."""
 
     def has_result(self) -> bool:
         return any(isinstance(block, Result) for block in self.blocks)
@@ -98,7 +102,7 @@ class Tool(Struct):
     is_openapi: bool = False
     """Whether `parameters` is in Gemini's subset of OpenAPI, which some hosts bill unlike JSON Schema."""
     as_sent: Json | None = None
-    """In Chat Completions' shape. A chat template prints this, so the order of its keys changes the count."""
+    """The entry of `tools`, if it came in Chat Completions' shape."""
 
 
 class OutputSchema(Struct):
@@ -110,6 +114,8 @@ class OutputSchema(Struct):
 
 class Conversation(Struct, kw_only=True):
     api: Api
+    body: Json = {}
+    """As sent, for the settings that only a chat template reads. It may hold more messages than `messages`."""
     model: str | None = None
     system: list[str] = []
     """The system prompt's parts, in an API that keeps it apart from the messages."""
@@ -151,7 +157,9 @@ class Conversation(Struct, kw_only=True):
         """Roughly the characters to count."""
         texts = (text for message in self.messages for text in (message.role, message.name or "", *message.texts()))
         inputs = (each for each in self.embedding_inputs if isinstance(each, str))
-        definitions = msgspec.json.encode([[replace(tool, as_sent=None) for tool in self.tools], self.output_schema])
+        tools = [replace(tool, as_sent=None) for tool in self.tools]
+        for_templates = [self.body[key] for key in ("documents", "chat_template_kwargs") if key in self.body]
+        definitions = msgspec.json.encode([tools, self.output_schema, *for_templates])
         return sum(map(len, (*self.system, *inputs, *texts))) + len(definitions)
 
     def pieces(self) -> int:

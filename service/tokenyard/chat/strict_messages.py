@@ -29,6 +29,19 @@ class TextPart(Cacheable, tag="text"):
     text: str
 
 
+class InputTextPart(TextPart, tag="input_text"):
+    pass
+
+
+class OutputTextPart(TextPart, tag="output_text"):
+    annotations: Any = None
+
+
+class ThinkingPart(Cacheable, tag="thinking"):
+    thinking: str | None = None  # The reader refuses a part without it.
+    closed: bool | None = None
+
+
 class RefusalPart(Cacheable, tag="refusal"):
     refusal: str
 
@@ -56,6 +69,9 @@ class FilePart(Cacheable, tag="file"):
     file: Any = None
 
 
+Part = str | TextPart | InputTextPart | OutputTextPart | ThinkingPart | RefusalPart | ImagePart | AudioPart | FilePart
+
+
 class FunctionCall(Shape):
     name: str
     arguments: str | dict[str, Any] | None = None
@@ -81,7 +97,7 @@ class ToolCall(Shape):
 
 class Message(Cacheable):
     role: str
-    content: str | list[TextPart | RefusalPart | ImagePart | AudioPart | FilePart] | None = None
+    content: str | list[Part] | None = None
     name: str | None = None
     tool_calls: list[ToolCall] | None = None
     tool_call_id: str | None = None
@@ -107,6 +123,7 @@ class _Tool(Cacheable):
     type: Literal["function", "custom"] = "function"
     function: Definition | None = None
     custom: Definition | None = None
+    defer_loading: bool | None = None
 
 
 class ToolName(Shape):

@@ -1,25 +1,47 @@
 """vLLM's tokenization routes, with its names, defaults and errors, so that its clients work unchanged."""
 
+import re
 from http import HTTPStatus
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct
+import msgspec
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from tokenyard.api.problems import Problem
 from tokenyard.api.route import Dialect, Route
-from tokenyard.chat import Message, render_chat
-from tokenyard.chat.conversation import Image
-from tokenyard.errors import InvalidRequestError
+from tokenyard.chat.conversation import Document, Image, Json
+from tokenyard.chat.templates import (
+    Prompt,
+    chat_request,
+    describe_omissions,
+    find_omissions,
+    render_chat,
+    unread_paths,
+)
+from tokenyard.errors import ChatTemplateError, InvalidRequestError
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.conversations import read_messages
+from tokenyard.operations.conversations import read_request
 from tokenyard.operations.decode import check_text_size
 from tokenyard.operations.encode import Ids
 from tokenyard.operations.requests import Request, utf8_size
 from tokenyard.operations.tokenizer_config import max_length, tokenizer_config
-from tokenyard.store import Loaded
+from tokenyard.pricing import Choice
 
 # vLLM's clients expect a number here even when no limit is known.
 _NO_KNOWN_LIMIT = 2**31 - 1
+_CHAT_FIELDS = (
+    "messages",
+    "tools",
+    "add_generation_prompt",
+    "continue_final_message",
+    "chat_template_kwargs",
+    "reasoning_effort",
+    "documents",
+)
+# The schema shows the message that /count takes, though any other field may be added to it here.
+_OPEN_MESSAGE = {"anyOf": [{"$ref": "#/components/schemas/Message"}, {"type": "object"}]}
+_PART_PATH = re.compile(r"messages\[\d+\]\.(content\[\d+\]|audio)")
+_IGNORED_SHOWN = 3
 
 
 class VllmRequest(Request, kw_only=True, forbid_unknown_fields=False):
@@ -32,7 +54,7 @@ class VllmRequest(Request, kw_only=True, forbid_unknown_fields=False):
 
 class TokenizeRequest(VllmRequest, kw_only=True):
     prompt: str | None = None
-    messages: list[Message] | None = None
+    messages: list[Annotated[Json, Meta(extra_json_schema=_OPEN_MESSAGE)]] | None = None
     tools: list[dict[str, Any]] | None = None
     add_special_tokens: Annotated[
         bool | None, Meta(description="By default true for `prompt`, and false for a chat.")
@@ -41,6 +63,10 @@ class TokenizeRequest(VllmRequest, kw_only=True):
     continue_final_message: bool = False
     chat_template: Annotated[str | None, Meta(description="Refused: templates come only from the store.")] = None
     chat_template_kwargs: dict[str, Any] | None = None
+    reasoning_effort: Annotated[
+        str | None, Meta(description="Passed to the template, with `enable_thinking` true unless this is `none`.")
+    ] = None
+    documents: Annotated[list[Json] | None, Meta(description="For a template that answers from documents.")] = None
     return_token_strs: bool | None = False
 
 
@@ -49,6 +75,7 @@ class TokenizeResponse(Struct):
     max_model_len: int
     tokens: Ids
     token_strs: list[str] | None
+    note: Annotated[str | UnsetType, Meta(description="Only if the prompt lacks part of the chat: which.")] = UNSET
 
 
 class DetokenizeRequest(VllmRequest, kw_only=True):
@@ -75,21 +102,30 @@ def tokenize(request: TokenizeRequest, context: Context, ref: str | None = None)
 
     Takes a `prompt`, or `messages` for the tokenizer's chat template. Special tokens in the text are parsed.
     """
-    loaded, context_window = _resolve(request.model, ref, context)
-    loaded.tokenizer.require_ids()
-    text = _render(request, loaded, context) if request.prompt is None else request.prompt
+    choice = _resolve(request.model, ref, context)
+    loaded, tokenizer = choice.loaded, choice.loaded.tokenizer
+    tokenizer.require_ids()
+    if request.prompt is None:
+        prompt, note = _render(request, choice, context)
+        text, ids = prompt.text, prompt.sanitized_ids()
+    else:
+        text, ids, note = request.prompt, None, ""
     size, limit = utf8_size((text,)), context.settings.max_include_bytes
     if request.return_token_strs and size > limit:
         raise over_limit("The size of a text with `return_token_strs`", size, "max_include_bytes", limit)
+
     wrap = request.prompt is not None if request.add_special_tokens is None else request.add_special_tokens
-    encoding = loaded.tokenizer.encode(text, add_special_tokens=wrap, special_tokens="parse")
-    loaded.usage.record(len(encoding), size)
-    return TokenizeResponse(
-        count=len(encoding),
-        max_model_len=context_window or max_length(loaded) or _NO_KNOWN_LIMIT,
-        tokens=Raw(encoding.ids_json()),
-        token_strs=encoding.tokens if request.return_token_strs else None,
-    )
+    if ids is None:
+        encoding = tokenizer.encode(text, add_special_tokens=wrap, special_tokens="parse")
+        count, ids_json = len(encoding), encoding.ids_json()
+        spellings = encoding.tokens if request.return_token_strs else None
+    else:
+        ids = [*tokenizer.wrapping.before, *ids, *tokenizer.wrapping.after] if wrap else ids
+        count, ids_json = len(ids), msgspec.json.encode(ids)
+        spellings = [tokenizer.token(id) or "" for id in ids] if request.return_token_strs else None
+    loaded.usage.record(count, size)
+    window = (choice.model and choice.model.context_window) or max_length(loaded) or _NO_KNOWN_LIMIT
+    return TokenizeResponse(count, window, Raw(ids_json), spellings, note or UNSET)
 
 
 def detokenize(request: DetokenizeRequest, context: Context, ref: str | None = None) -> DetokenizeResponse:
@@ -97,7 +133,7 @@ def detokenize(request: DetokenizeRequest, context: Context, ref: str | None = N
 
     Special tokens are kept in the text.
     """
-    loaded, _ = _resolve(request.model, ref, context)
+    loaded = _resolve(request.model, ref, context).loaded
     check_text_size([request.tokens], loaded.tokenizer, context.settings.max_work_bytes)
     return DetokenizeResponse(loaded.tokenizer.decode(request.tokens, skip_special_tokens=False))
 
@@ -107,7 +143,7 @@ def tokenizer_info(request: VllmRequest, context: Context, ref: str | None = Non
 
     The fields of the tokenizer's `tokenizer_config.json`, with its special tokens and its chat template.
     """
-    return tokenizer_config(_resolve(request.model, ref, context)[0])
+    return tokenizer_config(_resolve(request.model, ref, context).loaded)
 
 
 def error_body(problem: Problem) -> ErrorResponse:
@@ -115,40 +151,52 @@ def error_body(problem: Problem) -> ErrorResponse:
     return ErrorResponse(ErrorInfo(problem.detail, kind, None, problem.status))
 
 
-def _resolve(model: str | None, ref: str | None, context: Context) -> tuple[Loaded, int | None]:
-    """The tokenizer, and the model's context window if a model was named."""
+def _resolve(model: str | None, ref: str | None, context: Context) -> Choice:
     registry, models = context.registry, context.models
     if ref is not None or not model:
-        return registry.resolve(ref), None
+        return Choice(registry.resolve(ref))
     if not models.is_configured(model):
         if registry.get(model.partition("@")[0]):
-            return registry.resolve(model), None
+            return Choice(registry.resolve(model))
         # vLLM serves a model under the name of its repository.
         for loaded in registry.latest.values():
             if loaded.manifest.source.partition("@")[0] == f"hf:{model}":
-                return loaded, None
-    known = models.choose(model).model
-    return models.tokenizer_for(model), known.context_window if known else None
+                return Choice(loaded)
+    models.tokenizer_for(model)  # Refuses a stand-in.
+    return models.choose(model)
 
 
-def _render(request: TokenizeRequest, loaded: Loaded, context: Context) -> str:
+def _render(request: TokenizeRequest, choice: Choice, context: Context) -> tuple[Prompt, str]:
+    """The prompt, and a note on whatever of the chat it lacks."""
+    loaded, max_chars = choice.loaded, context.settings.max_work_bytes
     if request.messages is None:
         raise InvalidRequestError("Give `prompt` (a string) or `messages` (a chat).")
     if request.chat_template is not None:
         raise InvalidRequestError("`chat_template` is not accepted in a request. Add it to the tokenizer's folder.")
-    if request.continue_final_message and request.add_generation_prompt:
-        raise InvalidRequestError("With `continue_final_message`, set `add_generation_prompt` to false.")
-    chat = read_messages(request.messages, request.tools, None, context)
-    for image in (block for block in chat.blocks() if isinstance(block, Image)):
-        raise InvalidRequestError(f"`{image.path}` is an image, whose ids need the model. /count gives an estimate.")
-    return render_chat(
-        loaded,
-        chat,
-        context.settings.max_work_bytes,
-        add_generation_prompt=request.add_generation_prompt,
-        continue_final_message=request.continue_final_message,
-        variables=request.chat_template_kwargs,
-    )
+    if loaded.chat_template and not choice.own_template:
+        raise ChatTemplateError(
+            f"This model has the vocabulary of {loaded.ref}, but its chat template may differ. Pull the model's own "
+            f"repository with `hf:`, or give {loaded.name} as `model` to use that template."
+        )
+
+    body = {name: getattr(request, name) for name in _CHAT_FIELDS}
+    conversation = read_request(body, "openai-chat", choice, context, under="")
+    unread = unread_paths(conversation)
+    media = [block.path for block in conversation.blocks() if isinstance(block, Image)]
+    if media := media + list(filter(_PART_PATH.fullmatch, unread)):
+        raise InvalidRequestError(
+            f"`{media[0]}` is not text. The ids of an image, audio or a file need the model. /count gives an estimate."
+        )
+    if any(isinstance(block, Document) for block in conversation.blocks()):
+        raise InvalidRequestError("`messages` holds a file, which vLLM does not take. Give its text instead.")
+
+    chat = chat_request(conversation)
+    if request.tools == []:  # Unlike its chat route, vLLM's /tokenize tells no tools from an empty list of them.
+        chat.tools = []
+    prompt = render_chat(loaded, chat, max_chars)
+    notes = [describe_omissions(find_omissions(chat, prompt, max_chars), chat, loaded.ref, conversation.api)]
+    notes += [f"`{path}` is unknown, and was ignored." for path in unread[:_IGNORED_SHOWN]]
+    return prompt, " ".join(filter(None, notes))
 
 
 _DIALECT = Dialect(error_body)

@@ -27,7 +27,7 @@ PROVIDER_FIELDS = _OPENAI_CHAT | _ANTHROPIC | _RESPONSES | _EMBEDDINGS | gemini.
 
 def read_body(body: Json, api: Api, *, under: str = "") -> Conversation:
     """`under` is the field that holds the body, which errors put before their paths."""
-    conversation = Conversation(api=api)
+    conversation = Conversation(api=api, body=body)
     try:
         node = Node(body, "", conversation.uncounted)
         conversation.model = node.get("model", str)

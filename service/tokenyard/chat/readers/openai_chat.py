@@ -25,6 +25,7 @@ MESSAGE_FIELDS = CACHE_MARKS | fields(
     "role content name refusal tool_calls tool_call_id function_call reasoning reasoning_content "
     "annotations parsed provider_specific_fields"
 )
+RESULT_FIELDS = MESSAGE_FIELDS - fields("refusal tool_calls function_call reasoning reasoning_content")
 CALL_FIELDS = fields("id type index function custom")
 TOOL_FIELDS = CACHE_MARKS | fields("type function custom")
 _PLAIN_MESSAGE = fields("role content")
@@ -53,14 +54,15 @@ def read(body: Node, conversation: Conversation) -> None:
 
 
 def _message(message: Node) -> Message:
-    message.expect_only(MESSAGE_FIELDS)
     role, name = message.need("role", str), message.get("name", str)
+    is_result = role in ("tool", "function")
+    message.expect_only(RESULT_FIELDS if is_result else MESSAGE_FIELDS)
     blocks = read_content(message, "content")
-    if role in ("tool", "function"):
-        return Message(role, as_result(blocks, message.get("tool_call_id", str), name))
+    if is_result:
+        return Message(role, as_result(blocks, message.get("tool_call_id", str), name), None, None, message.value)
     if not _PLAIN_MESSAGE.issuperset(message.value):
         blocks = [*_reasoning(message), *blocks, *_after_content(message)]
-    return Message(role, blocks, name)
+    return Message(role, blocks, name, None, message.value)
 
 
 def _reasoning(message: Node) -> list[Block]:

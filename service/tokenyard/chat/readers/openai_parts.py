@@ -32,8 +32,11 @@ def read_content(node: Node, key: str) -> list[Block]:
 
 def as_result(blocks: list[Block], call_id: str | None, name: str | None) -> list[Block]:
     """A tool's result, followed by any files that came in it."""
-    text = "".join(block for block in blocks if isinstance(block, str))
-    return [Result(call_id, name, text), *(block for block in blocks if not isinstance(block, str))]
+    texts = [block for block in blocks if isinstance(block, str)]
+    return [
+        Result(call_id, name, "".join(texts), False, texts),
+        *(each for each in blocks if not isinstance(each, str)),
+    ]
 
 
 def read_function(function: Node) -> Tool:

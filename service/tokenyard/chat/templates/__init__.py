@@ -1,5 +1,19 @@
 """Open models' chat templates, run as vLLM and transformers run them."""
 
-from tokenyard.chat.templates.rendering import ignored_fields, render_chat, tool_as_json
+from tokenyard.chat.templates.chat_request import ChatRequest, chat_request, is_custom, unread_paths
+from tokenyard.chat.templates.omissions import Omission, describe_omissions, find_omissions
+from tokenyard.chat.templates.preparation import tool_as_json
+from tokenyard.chat.templates.rendering import Prompt, render_chat
 
-__all__ = ["ignored_fields", "render_chat", "tool_as_json"]
+__all__ = [
+    "ChatRequest",
+    "Omission",
+    "Prompt",
+    "chat_request",
+    "describe_omissions",
+    "find_omissions",
+    "is_custom",
+    "render_chat",
+    "tool_as_json",
+    "unread_paths",
+]

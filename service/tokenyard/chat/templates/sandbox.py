@@ -127,8 +127,9 @@ def parse(source: str) -> nodes.Template:
     return _SANDBOX.parse(source)
 
 
-def compile_template(source: str) -> Template:
-    return _SANDBOX.from_string(_Metering().visit(parse(source)).set_environment(_SANDBOX))
+def compile_tree(tree: nodes.Template) -> Template:
+    """The tree is changed, so read it first."""
+    return _SANDBOX.from_string(_Metering().visit(tree).set_environment(_SANDBOX))
 
 
 def render(template: Template, variables: Mapping[str, Any], max_chars: int) -> str:
