@@ -11,6 +11,7 @@ from litestar import route as litestar_route
 from litestar.handlers import HTTPRouteHandler
 
 from tokenyard.api.auth import BEARER, KeyHeader
+from tokenyard.api.json_schemas import for_generators
 from tokenyard.api.problems import PROBLEM_JSON, Problem
 from tokenyard.api.route import Route
 from tokenyard.operations.requests import WholeBody
@@ -70,7 +71,7 @@ def build_schema(routes: Sequence[Route], *, needs_key: bool) -> Json:
         "servers": [{"url": ".."}],
         "security": [{_security_name(BEARER): []}] if needs_key else [],
         "paths": paths | _monitoring_paths(schemas[Problem]),
-        "components": {"schemas": components, "securitySchemes": security_schemes},
+        "components": {"schemas": for_generators(components), "securitySchemes": security_schemes},
     }
 
 
@@ -131,7 +132,8 @@ def _operation(route: Route, schemas: dict[Any, Json], components: Json) -> Json
 
 
 def _monitoring_paths(problem: Json) -> Json:
-    status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
+    word = {"type": "string", "description": "The state of the server, in one word."}
+    status = {"type": "object", "properties": {"status": word}, "required": ["status"]}
     health = {"200": _response("The server is alive.", _JSON, status)}
     readiness = {
         "200": _response("The server takes requests.", _JSON, status),

@@ -16,8 +16,8 @@ PROBLEM_JSON = "application/problem+json"
 class Problem(Struct):
     """An error, as RFC 9457 describes."""
 
-    status: int
-    title: str
+    status: Annotated[int, Meta(description="The HTTP status.")]
+    title: Annotated[str, Meta(description="The status's name, such as `Bad Request`.")]
     code: Annotated[str, Meta(description="Names the kind of error, and never changes.")]
     detail: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
 

@@ -14,6 +14,8 @@ ASSUMED_IMAGE_SIZE = (1024, 1024)
 _MAX_DEPTH = 100
 
 Pixels = Annotated[int, Meta(ge=1, le=1_000_000)]
+Ignored = Annotated[Any, Meta(description="Accepted, and adds no tokens.")]
+Refused = Annotated[Any, Meta(description="Refused, since its tokens cannot be counted.")]
 
 
 class Shape(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -21,12 +23,12 @@ class Shape(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 
 
 class Cacheable(Shape, kw_only=True):
-    cache_control: Any = None
-    prompt_cache_breakpoint: Any = None
+    cache_control: Ignored = None
+    prompt_cache_breakpoint: Ignored = None
 
 
 class TextPart(Cacheable, tag="text"):
-    text: str
+    text: Annotated[str, Meta(description="The text.")]
 
 
 class InputTextPart(TextPart, tag="input_text"):
@@ -34,61 +36,64 @@ class InputTextPart(TextPart, tag="input_text"):
 
 
 class OutputTextPart(TextPart, tag="output_text"):
-    annotations: Any = None
+    annotations: Ignored = None
 
 
 class ThinkingPart(Cacheable, tag="thinking"):
-    thinking: str | None = None  # The reader refuses a part without it.
-    closed: bool | None = None
+    thinking: Annotated[str | None, Meta(description="The model's reasoning.")] = None
+    closed: Annotated[bool | None, Meta(description="Whether the reasoning had ended. It adds no tokens.")] = None
 
 
 class RefusalPart(Cacheable, tag="refusal"):
-    refusal: str
+    refusal: Annotated[str, Meta(description="The words in which the model refused.")]
 
 
 class Image(Shape):
     url: Annotated[str, Meta(description="A data URL, whose header gives the size. Others are never fetched.")] = ""
-    detail: Literal["auto", "low", "high", "original"] | None = None
-    width: Pixels | None = None
-    height: Pixels | None = None
+    detail: Annotated[
+        Literal["auto", "low", "high", "original"] | None,
+        Meta(description="How closely the model looks: `auto`, `low`, `high` or `original`."),
+    ] = None
+    width: Annotated[Pixels | None, Meta(description="In pixels, if `url` does not give the size.")] = None
+    height: Annotated[Pixels | None, Meta(description="In pixels, if `url` does not give the size.")] = None
 
 
 class ImagePart(Cacheable, tag="image_url"):
-    image_url: Image | str
+    image_url: Annotated[Image | str, Meta(description="The image, or just its URL.")]
 
 
 class AudioPart(Cacheable, tag="input_audio"):
     """Refused: its tokens cannot be counted."""
 
-    input_audio: Any = None
+    input_audio: Refused = None
 
 
 class FilePart(Cacheable, tag="file"):
     """Refused: its tokens cannot be counted."""
 
-    file: Any = None
+    file: Refused = None
 
 
 Part = str | TextPart | InputTextPart | OutputTextPart | ThinkingPart | RefusalPart | ImagePart | AudioPart | FilePart
 
 
 class FunctionCall(Shape):
-    name: str
-    arguments: str | dict[str, Any] | None = None
-    parsed_arguments: Any = None
+    name: Annotated[str, Meta(description="The function's name.")]
+    arguments: Annotated[str | dict[str, Any] | None, Meta(description="An object, or its JSON text.")] = None
+    parsed_arguments: Ignored = None
 
 
 class CustomCall(Shape):
-    name: str
-    input: str
+    name: Annotated[str, Meta(description="The tool's name.")]
+    input: Annotated[str, Meta(description="The text that the tool is given.")]
 
 
 class ToolCall(Shape):
-    id: str | None = None
-    type: Literal["function", "custom"] | None = None
-    function: FunctionCall | None = None
-    custom: CustomCall | None = None
-    index: int | None = None
+    id: Annotated[str | None, Meta(description="What the result's `tool_call_id` refers to.")] = None
+    type: Annotated[Literal["function", "custom"] | None, Meta(description="`function` or `custom`.")] = None
+    function: Annotated[FunctionCall | None, Meta(description="A call of a function.")] = None
+    custom: Annotated[CustomCall | None, Meta(description="A call of a custom tool, in place of `function`.")] = None
+    index: Annotated[int | None, Meta(description="Its place in a streamed answer. It adds no tokens.")] = None
 
     def __post_init__(self) -> None:
         if (self.function is None) == (self.custom is None):
@@ -96,20 +101,20 @@ class ToolCall(Shape):
 
 
 class Message(Cacheable):
-    role: str
-    content: str | list[Part] | None = None
-    name: str | None = None
-    tool_calls: list[ToolCall] | None = None
-    tool_call_id: str | None = None
-    function_call: FunctionCall | None = None
-    refusal: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-    audio: Any = None
+    role: Annotated[str, Meta(description="Such as `system`, `developer`, `user`, `assistant` or `tool`.")]
+    content: Annotated[str | list[Part] | None, Meta(description="A text, or a list of parts.")] = None
+    name: Annotated[str | None, Meta(description="The speaker's name.")] = None
+    tool_calls: Annotated[list[ToolCall] | None, Meta(description="The calls that the assistant made.")] = None
+    tool_call_id: Annotated[str | None, Meta(description="The call that this message answers.")] = None
+    function_call: Annotated[FunctionCall | None, Meta(description="The older form of a tool call.")] = None
+    refusal: Annotated[str | None, Meta(description="The words in which the model refused.")] = None
+    reasoning: Annotated[str | None, Meta(description="The model's reasoning.")] = None
+    reasoning_content: Annotated[str | None, Meta(description="An older name for `reasoning`.")] = None
+    audio: Refused = None
     # An answer carries these, and callers append answers to the chat as they are. The model never sees them.
-    annotations: Any = None
-    parsed: Any = None
-    provider_specific_fields: Any = None
+    annotations: Ignored = None
+    parsed: Ignored = None
+    provider_specific_fields: Ignored = None
 
 
 class Definition(Struct):
@@ -127,14 +132,17 @@ class _Tool(Cacheable):
 
 
 class ToolName(Shape):
-    name: str
+    name: Annotated[str, Meta(description="The tool's name.")]
 
 
 class NamedToolChoice(Shape):
-    type: Literal["function", "custom", "allowed_tools"] = "function"
-    function: ToolName | None = None
-    custom: ToolName | None = None
-    allowed_tools: Any = None
+    type: Annotated[
+        Literal["function", "custom", "allowed_tools"],
+        Meta(description="Which field is given: `function`, `custom` or `allowed_tools`."),
+    ] = "function"
+    function: Annotated[ToolName | None, Meta(description="The function that the model must call.")] = None
+    custom: Annotated[ToolName | None, Meta(description="The custom tool that the model must call.")] = None
+    allowed_tools: Annotated[Any, Meta(description="The tools that the model may choose from.")] = None
 
 
 ToolChoice = Literal["none", "auto", "required"] | NamedToolChoice

@@ -22,27 +22,27 @@ class ChunkRequest(BudgetRequest, kw_only=True):
     overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
     boundary: Annotated[
         Preference,
-        Meta(description="Where to cut if it can be done. Otherwise the next finer boundary is tried."),
+        Meta(description="Cut after a `paragraph`, `sentence`, `word` or `token`, or else the next finer of them."),
     ] = "paragraph"
     offset_unit: OffsetUnitField = "char"
 
 
 class Chunk(Struct, gc=False):
-    text: str
-    start: int
-    end: int
-    count: int
+    text: Annotated[str, Meta(description="A slice of the text as sent.")]
+    start: Annotated[int, Meta(description="Where it starts in the text, in `offset_unit`.")]
+    end: Annotated[int, Meta(description="Where it ends: just past its last character.")]
+    count: Annotated[int, Meta(description="Its tokens when counted alone, with any wrapping tokens.")]
 
 
 class Chunked(Response, kw_only=True):
-    count: int
-    chunks: list[Chunk]
+    count: Annotated[int, Meta(description="The sum of the chunks' counts.")]
+    chunks: Annotated[list[Chunk], Meta(description="The text's chunks, in order.")]
 
 
 class ChunkResponse(BudgetResponse, kw_only=True):
     count: Annotated[int, Meta(description="The sum of the chunks' counts.")]
-    chunks: list[Chunk] | None = None
-    results: list[Chunked] | None = None
+    chunks: Annotated[list[Chunk] | None, Meta(description="With `text`: its chunks, in order.")] = None
+    results: Annotated[list[Chunked] | None, Meta(description="With `texts`: one for each, in order.")] = None
 
 
 def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:

@@ -10,7 +10,6 @@ from tokenyard.chat import (
     Accuracy,
     Conversation,
     Json,
-    ToolChoice,
     accuracy_of_request,
     accuracy_of_text,
     count_conversation,
@@ -25,6 +24,7 @@ from tokenyard.operations.conversations import (
     NoteField,
     PartsField,
     RangeField,
+    ToolChoiceField,
     ToolsField,
     UncountedField,
     check_special_tokens,
@@ -66,9 +66,9 @@ class CompareRequest(Request, kw_only=True):
     api: ApiField = None
     messages: MessagesField = None
     tools: ToolsField = None
-    tool_choice: ToolChoice | None = None
+    tool_choice: ToolChoiceField = None
     tokenizers: Annotated[list[str] | None, Meta(description="With no `models` either, each loaded name.")] = None
-    models: list[str] | None = None
+    models: Annotated[list[str] | None, Meta(description="Models, whose rows also have a cost and limits.")] = None
     add_special_tokens: Annotated[bool, Meta(description="Has no effect: wrapping tokens are never compared.")] = False
     special_tokens: SpecialTokensField = "text"
     include: Annotated[
@@ -83,15 +83,15 @@ class CompareRequest(Request, kw_only=True):
 
 class Row(Response, kw_only=True):
     tokenizer: Resolved
-    model: str | None = None
+    model: Annotated[str | None, Meta(description="The model, if this row is for one.")] = None
     count: Annotated[int, Meta(description="Without wrapping tokens.")]
     counts: Annotated[list[int] | None, Meta(description="With `texts`: each one's count.")] = None
-    exact: bool
+    exact: Annotated[bool, Meta(description="False if the count is an estimate.")]
     range: RangeField = None
     uncounted: UncountedField = None
     note: NoteField = None
     relative: Annotated[float | None, Meta(description="`count` over the fewest. Null if only the fewest is zero.")]
-    bytes_per_token: float
+    bytes_per_token: Annotated[float, Meta(description="The text's size in UTF-8, over `count`.")]
     tokens_per_word: Annotated[float, Meta(description="A word is a run of anything but white space.")]
     unknown: Annotated[int, Meta(description="How many tokens are the unknown token.")]
     lossless: Annotated[bool, Meta(description="Whether decoding the ids is possible, and gives the text back.")]

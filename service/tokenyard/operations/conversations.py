@@ -30,10 +30,20 @@ BodyField = Annotated[
 ]
 ApiField = Annotated[
     Api | None,
-    Meta(description="The API that `request` is for. By default it is told from the body, or else from the model."),
+    Meta(
+        description="The API that `request` is for: `openai-chat`, `openai-responses`, `openai-embeddings`, "
+        "`anthropic-messages` or `gemini`. By default it is told from the body, or else from the model."
+    ),
 ]
 MessagesField = Annotated[list[Message] | None, Meta(description="A chat in OpenAI's shape, in place of `text`.")]
 ToolsField = Annotated[list[dict[str, Any]] | None, Meta(description="The chat's tools, in OpenAI's shape.")]
+ToolChoiceField = Annotated[
+    ToolChoice | None,
+    Meta(
+        description="Whether the model calls no tool (`none`), may call one (`auto`) or must (`required`); "
+        "or which one it calls."
+    ),
+]
 Breakdown = Literal["parts", "tools"]
 
 NoteField = Annotated[str | None, Meta(description="Why the count is an estimate.")]

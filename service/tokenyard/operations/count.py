@@ -7,7 +7,6 @@ from msgspec import UNSET, Meta
 from tokenyard.chat import (
     Accuracy,
     Conversation,
-    ToolChoice,
     accuracy_of_request,
     accuracy_of_text,
     count_conversation,
@@ -23,6 +22,7 @@ from tokenyard.operations.conversations import (
     NoteField,
     PartsField,
     RangeField,
+    ToolChoiceField,
     ToolCountsField,
     ToolsField,
     UncountedField,
@@ -58,7 +58,7 @@ class CountRequest(TextRequest, kw_only=True):
     api: ApiField = None
     messages: MessagesField = None
     tools: ToolsField = None
-    tool_choice: ToolChoice | None = None
+    tool_choice: ToolChoiceField = None
     input_tokens: Annotated[int, Meta(ge=0, le=MAX_TOKENS, description="A known count to price.")] | None = None
     output_tokens: OutputTokensField = 0
     cached_tokens: Annotated[int, Meta(ge=0, description="How many of the input's tokens the provider has cached.")] = 0
@@ -75,7 +75,7 @@ class CountRequest(TextRequest, kw_only=True):
 
 
 class TextCount(Response, kw_only=True):
-    count: int
+    count: Annotated[int, Meta(description="This text's tokens.")]
     cost: CostField = UNSET
     fits: FitsField = UNSET
 
@@ -84,12 +84,12 @@ class CountResponse(Response, kw_only=True):
     tokenizer: Annotated[
         str | None, Meta(description="The version that counted. Null only for `input_tokens`, if the model has none.")
     ]
-    count: int
-    exact: bool
+    count: Annotated[int, Meta(description="The number of input tokens; with `texts`, their sum.")]
+    exact: Annotated[bool, Meta(description="False if the count is an estimate.")]
     range: RangeField = None
     uncounted: UncountedField = None
     note: NoteField = None
-    model: str | None = None
+    model: Annotated[str | None, Meta(description="The model that was counted for, if any.")] = None
     cost: CostField = UNSET
     context_window: LimitField = UNSET
     max_input_tokens: LimitField = UNSET

@@ -21,15 +21,20 @@ from tokenyard.store import Loaded
 from tokenyard.tokenizer import Encoding, Sample
 
 # Already JSON, so that no Python int is made for an id or an offset.
-Ids = Annotated[Raw, Meta(extra_json_schema={"type": "array", "items": {"type": "integer"}})]
-Tokens = Annotated[list[str] | None, Meta(description="Each token as the vocabulary spells it.")]
-Offsets = Annotated[
-    Raw | None,
-    Meta(
-        description="Each token's `[start, end)` in the text as sent; `[0, 0]` for a wrapping token.",
-        extra_json_schema=schema(list[tuple[int, int]] | None),
-    ),
+Ids = Annotated[
+    Raw, Meta(description="The token ids.", extra_json_schema={"type": "array", "items": {"type": "integer"}})
 ]
+Tokens = Annotated[list[str] | None, Meta(description="Each token as the vocabulary spells it.")]
+Offsets = (
+    Annotated[
+        Raw,
+        Meta(
+            description="Each token's `[start, end)` in the text as sent; `[0, 0]` for a wrapping token.",
+            extra_json_schema=schema(list[tuple[int, int]]),
+        ),
+    ]
+    | None
+)
 TokenBytes = Annotated[list[bytes] | None, Meta(description="The bytes that each token stands for, in base64.")]
 
 
@@ -42,7 +47,7 @@ class EncodeRequest(TextRequest, kw_only=True):
 
 
 class Encoded(Response, kw_only=True):
-    count: int
+    count: Annotated[int, Meta(description="The number of tokens.")]
     ids: Ids
     tokens: Tokens = None
     offsets: Offsets = None

@@ -7,12 +7,12 @@ from msgspec import Meta, structs
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import (
     AddSpecialTokensField,
+    AlgorithmField,
     Resolved,
     SpecialTokensField,
     TokenizerRequest,
     utf8_size,
 )
-from tokenyard.spec import Algorithm
 from tokenyard.tokenizer import Explanation
 
 
@@ -24,8 +24,8 @@ class ExplainRequest(TokenizerRequest, kw_only=True):
 
 class ExplainResponse(Explanation, kw_only=True):
     tokenizer: Resolved
-    algorithm: Algorithm
-    count: int
+    algorithm: AlgorithmField
+    count: Annotated[int, Meta(description="The number of tokens.")]
 
 
 def explain(request: ExplainRequest, context: Context) -> ExplainResponse:

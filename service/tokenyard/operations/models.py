@@ -16,9 +16,9 @@ class ModelsRequest(Request, kw_only=True):
 
 
 class PerMillion(Struct, kw_only=True):
-    input: str
-    cached_input: str
-    output: str
+    input: Annotated[str, Meta(description="The price of a million input tokens.")]
+    cached_input: Annotated[str, Meta(description="The price of a million that are read from the cache.")]
+    output: Annotated[str, Meta(description="The price of a million output tokens.")]
 
 
 class PriceTier(PerMillion, kw_only=True):
@@ -28,28 +28,28 @@ class PriceTier(PerMillion, kw_only=True):
 class Prices(PerMillion, kw_only=True, omit_defaults=True):
     """For a million tokens, as they stand now."""
 
-    currency: str
-    per_request: str | None = None
-    tiers: list[PriceTier] = []
+    currency: Annotated[str, Meta(description="Always `USD`.")]
+    per_request: Annotated[str | None, Meta(description="A fee for each request, if there is one.")] = None
+    tiers: Annotated[list[PriceTier], Meta(description="The prices of longer requests, if they differ.")] = []
     service_tiers: Annotated[list[str], Meta(description="Those with prices of their own, such as `batch`.")] = []
-    prices_from: str
+    prices_from: Annotated[str, Meta(description="The list of prices, and its entry.")]
 
 
 class ModelEntry(Struct, kw_only=True):
-    name: str
+    name: Annotated[str, Meta(description="What to give as `model`.")]
     tokenizer: Annotated[str | None, Meta(description="The model's own tokenizer. Null if none is known.")]
     tokenizer_is_guessed: Annotated[
         bool, Meta(description="Whether `tokenizer` is only its nearest relative's, so that counts are estimates.")
     ]
     loaded: Annotated[bool, Meta(description="Whether that tokenizer is here. Without it, counts are estimates.")]
-    context_window: int | None
-    max_input_tokens: int | None
-    max_output_tokens: int | None
-    prices: Prices | None
+    context_window: Annotated[int | None, Meta(description="The most input and output tokens together, if known.")]
+    max_input_tokens: Annotated[int | None, Meta(description="The most input tokens, if known.")]
+    max_output_tokens: Annotated[int | None, Meta(description="The most output tokens, if known.")]
+    prices: Annotated[Prices | None, Meta(description="Null if they are unknown.")]
 
 
 class ModelsResponse(Response, kw_only=True):
-    models: list[ModelEntry]
+    models: Annotated[list[ModelEntry], Meta(description="The models that match.")]
 
 
 def list_models(request: ModelsRequest, context: Context) -> ModelsResponse:

@@ -19,7 +19,10 @@ class PriceRequest(Request, kw_only=True):
     ]
     api: Annotated[
         Literal["openai-chat", "openai-responses", "openai-embeddings", "anthropic-messages", "gemini"] | None,
-        Meta(description="By default it is told from the shape of `usage`."),
+        Meta(
+            description="The API that answered: `openai-chat`, `openai-responses`, `openai-embeddings`, "
+            "`anthropic-messages` or `gemini`. By default it is told from the shape of `usage`."
+        ),
     ] = None
     service_tier: Annotated[
         str | None, Meta(description="Such as `batch`, `flex` or `priority`. By default, the one that `usage` names.")
@@ -30,7 +33,7 @@ class PriceRequest(Request, kw_only=True):
 
 
 class PriceResponse(Response, kw_only=True):
-    model: str
+    model: Annotated[str, Meta(description="The model that was priced.")]
     cost: Annotated[ItemizedCost | None, Meta(description="Null if the model's price is unknown.")]
     note: Annotated[str | None, Meta(description="What the provider may bill that `cost` leaves out.")] = None
 

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from tokenyard.errors import InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.pricing import Choice
+from tokenyard.spec import Algorithm
 from tokenyard.store import Loaded
 from tokenyard.tokenizer import OffsetUnit, SpecialTokens
 from tokenyard.tokenizer import utf8_size as utf8_size
@@ -26,14 +27,32 @@ AddSpecialTokensField = Annotated[
 ]
 SpecialTokensField = Annotated[
     SpecialTokens,
-    Meta(description="Whether `<|endoftext|>` in the text is ordinary text, is the special token, or is an error."),
+    Meta(
+        description="What `<|endoftext|>` in the text is: ordinary text (`text`), the special token (`parse`), "
+        "or an error (`reject`)."
+    ),
 ]
 IncludeField = Annotated[
     tuple[Literal["tokens", "offsets", "bytes"], ...],
-    Meta(description="What to give for each token: its spelling, its place in the text, its bytes in base64."),
+    Meta(
+        description="What to give for each token: its spelling (`tokens`), its place in the text (`offsets`), "
+        "and its bytes in base64 (`bytes`)."
+    ),
 ]
 OffsetUnitField = Annotated[
-    OffsetUnit, Meta(description="What offsets count: code points, UTF-8 bytes, or UTF-16 units as JavaScript does.")
+    OffsetUnit,
+    Meta(
+        description="What offsets count: code points (`char`), UTF-8 bytes (`byte`), "
+        "or UTF-16 units as JavaScript does (`utf16`)."
+    ),
+]
+AlgorithmField = Annotated[
+    Algorithm,
+    Meta(
+        description="How it splits a word: not at all (`word`); by merges of characters (`bpe`), of bytes "
+        "(`byte-bpe`) or as SentencePiece does (`sentencepiece-bpe`); by longest match (`wordpiece`); "
+        "or by best score (`unigram`)."
+    ),
 ]
 Resolved = Annotated[str, Meta(description="The version that answered, such as `gpt2@1`.")]
 

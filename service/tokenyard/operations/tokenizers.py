@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from tokenyard.operations.context import Context
-from tokenyard.operations.requests import Request, Resolved
-from tokenyard.spec import Algorithm
+from tokenyard.operations.requests import AlgorithmField, Request, Resolved
 from tokenyard.store import Loaded, Registry
 
 
@@ -16,19 +15,19 @@ class NoParameters(Request):
 
 class TokenizerSummary(Struct):
     tokenizer: Resolved
-    name: str
-    version: int
+    name: Annotated[str, Meta(description="The name that all its versions share.")]
+    version: Annotated[int, Meta(description="Its number among them, from 1.")]
     digest: Annotated[str, Meta(description="The SHA-256, in hex, of all that decides its ids and counts.")]
-    algorithm: Algorithm
+    algorithm: AlgorithmField
     vocab_size: Annotated[int, Meta(description="The highest id, plus one; without ids, the tokens known.")]
     latest: Annotated[bool, Meta(description="Whether the bare name stands for this version.")]
-    aliases: list[str]
-    has_chat_template: bool
+    aliases: Annotated[list[str], Meta(description="Other names that stand for this version.")]
+    has_chat_template: Annotated[bool, Meta(description="Whether it can write out a chat.")]
     has_ids: Annotated[bool, Meta(description="False if it only counts, as Claude's do: their ids are not known.")]
 
 
 class TokenizerList(Struct):
-    tokenizers: list[TokenizerSummary]
+    tokenizers: Annotated[list[TokenizerSummary], Meta(description="Every loaded version.")]
     default: Annotated[
         str | None, Meta(description="The version that answers a request that names none. Null if none has ids.")
     ]
@@ -37,17 +36,17 @@ class TokenizerList(Struct):
 class Wrapping(Struct):
     """The ids that `add_special_tokens` puts around a text."""
 
-    before: tuple[int, ...]
-    after: tuple[int, ...]
+    before: Annotated[tuple[int, ...], Meta(description="The ids before the text.")]
+    after: Annotated[tuple[int, ...], Meta(description="The ids after the text.")]
 
 
 class TokenizerDetails(TokenizerSummary):
     source: Annotated[str, Meta(description="Where its files came from.")]
     files: Annotated[dict[str, str], Meta(description="Each file's SHA-256.")]
     pattern: Annotated[str | None, Meta(description="How a `.tiktoken` vocabulary splits text into words.")]
-    special_tokens: dict[str, int]
-    unknown_id: int | None
-    wrapping: Wrapping
+    special_tokens: Annotated[dict[str, int], Meta(description="Each special token's id.")]
+    unknown_id: Annotated[int | None, Meta(description="The id of the unknown token, if it has one.")]
+    wrapping: Annotated[Wrapping, Meta(description="What `add_special_tokens` adds.")]
     compiled: Annotated[bool, Meta(description="False if a stage runs a general regular expression, which is slower.")]
 
 

@@ -24,18 +24,18 @@ class TruncateRequest(BudgetRequest, kw_only=True):
 
 
 class Truncated(Response, kw_only=True):
-    text: str
-    count: int
-    truncated: bool
+    text: Annotated[str, Meta(description="The part that is kept.")]
+    count: Annotated[int, Meta(description="Its tokens, with any wrapping tokens.")]
+    truncated: Annotated[bool, Meta(description="Whether anything was cut off.")]
 
 
 class TruncateResponse(BudgetResponse, kw_only=True):
-    text: str | None = None
+    text: Annotated[str | None, Meta(description="With `text`: the part that is kept.")] = None
     request: Annotated[Json | None, Meta(description="The same body, without the messages in `dropped`.")] = None
-    count: int
+    count: Annotated[int, Meta(description="The tokens that are kept; with `texts`, their sum.")]
     truncated: Annotated[bool, Meta(description="Whether anything was cut off.")]
     dropped: Annotated[list[int] | None, Meta(description="The indices of the messages left out.")] = None
-    results: list[Truncated] | None = None
+    results: Annotated[list[Truncated] | None, Meta(description="With `texts`: one for each, in order.")] = None
 
 
 def truncate(request: TruncateRequest, context: Context) -> TruncateResponse:

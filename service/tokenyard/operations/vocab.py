@@ -17,18 +17,18 @@ class VocabRequest(Request, kw_only=True):
 
 
 class VocabEntry(Struct):
-    id: int
+    id: Annotated[int, Meta(description="The token's id.")]
     token: Annotated[str, Meta(description="As the vocabulary spells it.")]
     bytes: TokenBytes
-    special: bool
+    special: Annotated[bool, Meta(description="Whether it is a special token.")]
 
 
 class VocabPage(Struct):
     tokenizer: Resolved
     total: Annotated[int, Meta(description="How many tokens match, on all pages.")]
-    offset: int
-    limit: int
-    tokens: list[VocabEntry]
+    offset: Annotated[int, Meta(description="How many matches were passed over.")]
+    limit: Annotated[int, Meta(description="The most tokens on a page.")]
+    tokens: Annotated[list[VocabEntry], Meta(description="This page's matches, in the order of their ids.")]
 
 
 def list_vocab(request: VocabRequest, context: Context, ref: str) -> VocabPage:

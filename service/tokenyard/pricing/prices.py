@@ -25,20 +25,20 @@ Amount = Annotated[str, Meta(description="A plain decimal, such as `0.00025`.")]
 
 
 class Cost(Struct, gc=False):
-    currency: str
+    currency: Annotated[str, Meta(description="Always `USD`.")]
     input: Amount
     output: Amount
     total: Annotated[str, Meta(description="Input and output, plus any fee that the provider charges per request.")]
-    prices_from: str
+    prices_from: Annotated[str, Meta(description="The list of prices, and its entry.")]
 
 
 class Line(Struct):
     kind: Annotated[
         str, Meta(description="Such as `input_tokens` or `cache_read_tokens`. A token is in only one line.")
     ]
-    count: int
+    count: Annotated[int, Meta(description="How many of this kind were used.")]
     rate: Annotated[str, Meta(description="The price of `per` of them.")]
-    per: int
+    per: Annotated[int, Meta(description="How many of them `rate` pays for.")]
     amount: Amount
 
 

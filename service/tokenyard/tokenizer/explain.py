@@ -3,8 +3,9 @@
 import heapq
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tokenyard.kernel.models.base import TokenizerModel
 from tokenyard.kernel.models.bpe.bpe import Bpe
@@ -18,46 +19,44 @@ BEST_SPLITS = 5
 class Merge(Struct):
     """The symbol at `index` and the next become `token`."""
 
-    index: int
-    left: str
-    right: str
-    token: str
-    rank: int
+    index: Annotated[int, Meta(description="The place of `left` among the symbols at this step.")]
+    left: Annotated[str, Meta(description="The first symbol.")]
+    right: Annotated[str, Meta(description="The symbol after it.")]
+    token: Annotated[str, Meta(description="What the two become.")]
+    rank: Annotated[int, Meta(description="The merge's priority. The lowest goes first.")]
 
 
 class Match(Struct):
     """The tokens that the `rest` of the word starts with, longest first. The first is taken, if there is one."""
 
-    rest: str
-    candidates: list[str]
-    token: str | None
+    rest: Annotated[str, Meta(description="What is left of the word.")]
+    candidates: Annotated[list[str], Meta(description="The tokens that it starts with, longest first.")]
+    token: Annotated[str | None, Meta(description="The one that is taken. Null if there is none.")]
 
 
 class ScoredSplit(Struct):
     """A way to split the word, and the sum of its tokens' log probabilities."""
 
-    tokens: list[str]
-    score: float
+    tokens: Annotated[list[str], Meta(description="The tokens of this split.")]
+    score: Annotated[float, Meta(description="The sum of their log probabilities.")]
 
 
 class Word(Struct, omit_defaults=True):
-    text: str
-    ids: list[int]
-    tokens: list[str]
-    added: bool = False
-    """An added token, found before the model ran."""
-    symbols: list[str] | None = None
-    merges: list[Merge] | None = None
-    """BPE's merges in order, starting from `symbols`."""
-    matches: list[Match] | None = None
-    splits: list[ScoredSplit] | None = None
+    text: Annotated[str, Meta(description="The word, as the model is given it.")]
+    ids: Annotated[list[int], Meta(description="Its token ids.")]
+    tokens: Annotated[list[str], Meta(description="Its tokens, as the vocabulary spells them.")]
+    added: Annotated[bool, Meta(description="Whether it is an added token, found before the model ran.")] = False
+    symbols: Annotated[list[str] | None, Meta(description="BPE: what the merges start from.")] = None
+    merges: Annotated[list[Merge] | None, Meta(description="BPE: the merges, in order.")] = None
+    matches: Annotated[list[Match] | None, Meta(description="WordPiece: each step from the left.")] = None
+    splits: Annotated[list[ScoredSplit] | None, Meta(description="Unigram: the best splits, best first.")] = None
 
 
 class Explanation(Struct):
-    normalized: str
-    words: list[Word]
-    ids: list[int]
-    tokens: list[str]
+    normalized: Annotated[str, Meta(description="The text after the normalizer.")]
+    words: Annotated[list[Word], Meta(description="The words that it is split into.")]
+    ids: Annotated[list[int], Meta(description="The text's token ids, with any wrapping tokens.")]
+    tokens: Annotated[list[str], Meta(description="The same tokens, as the vocabulary spells them.")]
 
 
 def explain_word(model: TokenizerModel, tokens: Tokens, word: bytes, ids: list[int], banned: set[int]) -> Word:

@@ -1,8 +1,8 @@
 """Anthropic's counting route, with its answer and its errors, so that its SDKs work unchanged."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tokenyard.api.auth import BEARER, KeyHeader
 from tokenyard.api.compat.counting import Labels, ProviderRequest, count_body, labels
@@ -15,17 +15,17 @@ _ERROR_TYPES |= {500: "api_error", 503: "overloaded_error"}
 
 
 class AnthropicCount(Labels, kw_only=True):
-    input_tokens: int
+    input_tokens: Annotated[int, Meta(description="The request's input tokens.")]
 
 
 class AnthropicError(Struct):
-    type: str
-    message: str
+    type: Annotated[str, Meta(description="Anthropic's name for this kind of error.")]
+    message: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
 
 
 class AnthropicErrorResponse(Struct):
-    type: Literal["error"]
-    error: AnthropicError
+    type: Annotated[Literal["error"], Meta(description="Always `error`.")]
+    error: Annotated[AnthropicError, Meta(description="The error, in Anthropic's shape.")]
 
 
 def count_tokens(request: ProviderRequest, context: Context) -> AnthropicCount:

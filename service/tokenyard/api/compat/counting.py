@@ -1,6 +1,8 @@
 """What the providers' own counting routes share: a body that is taken whole, and our labels beside their count."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from tokenyard.chat import Api, Json
 from tokenyard.errors import InvalidRequestError
@@ -15,7 +17,7 @@ class ProviderRequest(WholeBody):
 
 
 class Labels(Struct, kw_only=True):
-    exact: bool
+    exact: Annotated[bool, Meta(description="False if the count is an estimate.")]
     range: RangeField
     uncounted: UncountedField
     note: NoteField

@@ -1,8 +1,9 @@
 """Gemini's counting route, with its answer and its errors, so that Google's SDKs work unchanged."""
 
 import json
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from tokenyard.api.auth import BEARER, KeyHeader
 from tokenyard.api.compat.counting import Labels, ProviderRequest, count_body, labels
@@ -15,17 +16,17 @@ _PATHS_IN_HEADER = 5  # Proxies refuse large headers, and the body has them all.
 
 
 class GeminiCount(Labels, kw_only=True):
-    total_tokens: int = field(name="totalTokens")
+    total_tokens: Annotated[int, Meta(description="The input tokens.")] = field(name="totalTokens")
 
 
 class GeminiError(Struct):
-    code: int
-    message: str
-    status: str
+    code: Annotated[int, Meta(description="The HTTP status.")]
+    message: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
+    status: Annotated[str, Meta(description="Google's name for this kind of error.")]
 
 
 class GeminiErrorResponse(Struct):
-    error: GeminiError
+    error: Annotated[GeminiError, Meta(description="The error, in Google's shape.")]
 
 
 def count_tokens(request: ProviderRequest, context: Context, model: str) -> GeminiCount:

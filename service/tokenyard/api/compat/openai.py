@@ -1,8 +1,8 @@
 """OpenAI's counting route, with its answer and its errors, so that its SDKs work unchanged."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tokenyard.api.compat.counting import Labels, ProviderRequest, count_body, labels
 from tokenyard.api.problems import Problem
@@ -13,19 +13,19 @@ _CODES = {"unauthorized": "invalid_api_key", "unknown_model": "model_not_found"}
 
 
 class OpenAICount(Labels, kw_only=True):
-    object: Literal["response.input_tokens"]
-    input_tokens: int
+    object: Annotated[Literal["response.input_tokens"], Meta(description="Always `response.input_tokens`.")]
+    input_tokens: Annotated[int, Meta(description="The request's input tokens.")]
 
 
 class OpenAIError(Struct):
-    message: str
-    type: str
-    param: str | None
-    code: str
+    message: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
+    type: Annotated[str, Meta(description="`invalid_request_error` or `server_error`.")]
+    param: Annotated[str | None, Meta(description="Always null.")]
+    code: Annotated[str, Meta(description="Names the kind of error.")]
 
 
 class OpenAIErrorResponse(Struct):
-    error: OpenAIError
+    error: Annotated[OpenAIError, Meta(description="The error, in OpenAI's shape.")]
 
 
 def input_tokens(request: ProviderRequest, context: Context) -> OpenAICount:

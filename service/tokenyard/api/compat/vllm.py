@@ -53,48 +53,51 @@ class VllmRequest(Request, kw_only=True, forbid_unknown_fields=False):
 
 
 class TokenizeRequest(VllmRequest, kw_only=True):
-    prompt: str | None = None
-    messages: list[Annotated[Json, Meta(extra_json_schema=_OPEN_MESSAGE)]] | None = None
-    tools: list[dict[str, Any]] | None = None
+    prompt: Annotated[str | None, Meta(description="A text.")] = None
+    messages: Annotated[
+        list[Annotated[Json, Meta(extra_json_schema=_OPEN_MESSAGE)]] | None,
+        Meta(description="A chat in OpenAI's shape, in place of `prompt`."),
+    ] = None
+    tools: Annotated[list[dict[str, Any]] | None, Meta(description="The chat's tools, in OpenAI's shape.")] = None
     add_special_tokens: Annotated[
         bool | None, Meta(description="By default true for `prompt`, and false for a chat.")
     ] = None
-    add_generation_prompt: bool = True
-    continue_final_message: bool = False
+    add_generation_prompt: Annotated[bool, Meta(description="End with the opening of the assistant's turn.")] = True
+    continue_final_message: Annotated[bool, Meta(description="Leave the last message open, to be continued.")] = False
     chat_template: Annotated[str | None, Meta(description="Refused: templates come only from the store.")] = None
-    chat_template_kwargs: dict[str, Any] | None = None
+    chat_template_kwargs: Annotated[dict[str, Any] | None, Meta(description="More variables for the template.")] = None
     reasoning_effort: Annotated[
         str | None, Meta(description="Passed to the template, with `enable_thinking` true unless this is `none`.")
     ] = None
     documents: Annotated[list[Json] | None, Meta(description="For a template that answers from documents.")] = None
-    return_token_strs: bool | None = False
+    return_token_strs: Annotated[bool | None, Meta(description="Also give `token_strs`.")] = False
 
 
 class TokenizeResponse(Struct):
-    count: int
-    max_model_len: int
+    count: Annotated[int, Meta(description="The number of tokens.")]
+    max_model_len: Annotated[int, Meta(description="The model's window. 2147483647 if none is known.")]
     tokens: Ids
-    token_strs: list[str] | None
+    token_strs: Annotated[list[str] | None, Meta(description="With `return_token_strs`: each token's spelling.")]
     note: Annotated[str | UnsetType, Meta(description="Only if the prompt lacks part of the chat: which.")] = UNSET
 
 
 class DetokenizeRequest(VllmRequest, kw_only=True):
-    tokens: list[int]
+    tokens: Annotated[list[int], Meta(description="The token ids.")]
 
 
 class DetokenizeResponse(Struct):
-    prompt: str
+    prompt: Annotated[str, Meta(description="Their text, with any special tokens.")]
 
 
 class ErrorInfo(Struct):
-    message: str
-    type: str
-    param: str | None
-    code: int
+    message: Annotated[str, Meta(description="What is wrong and what to do, for people.")]
+    type: Annotated[str, Meta(description="The status's name, such as `NotFoundError`.")]
+    param: Annotated[str | None, Meta(description="Always null.")]
+    code: Annotated[int, Meta(description="The HTTP status.")]
 
 
 class ErrorResponse(Struct):
-    error: ErrorInfo
+    error: Annotated[ErrorInfo, Meta(description="The error, in vLLM's shape.")]
 
 
 def tokenize(request: TokenizeRequest, context: Context, ref: str | None = None) -> TokenizeResponse:
