@@ -24,7 +24,6 @@ _PUBLISHED = {
     r"deepseek-r1-distill-llama|llama-(3(\.[123])?|guard-[23])": "llama3",
     r"llama-(guard-)?4": "llama4",
     r"llama-2": "hf:meta-llama/Llama-2-7b-chat-hf",
-    r"codellama-(7|13)b": "hf:codellama/CodeLlama-7b-Instruct-hf",
     r"qwen(1\.5|2|2\.5|3)|qwq": "qwen2",
     r"qwen3\.[56]": "qwen3.5",
     r"deepseek-(v3(\.[12])?|r1|chat|reasoner|prover-v2-671b)": "deepseek-v3",
