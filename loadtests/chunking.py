@@ -1,15 +1,25 @@
-"""How fast /chunk's work is, and that four times the text takes four times as long.
+"""How fast /chunk's work is beside chonkie's, and that four times the text takes four times as long.
 
-Run with `uv run python -m loadtests.chunking`.
+uv run --group bench python -m loadtests.chunking [--only peer|runs]
 """
 
+import argparse
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
+
+import tiktoken
+from chonkie import RecursiveChunker
 
 from loadtests.corpus import KINDS, read_documents
+from tests.support.oracles import read_ranks
 from tests.support.stores import add_vocabulary
+from tests.support.vocabularies import vocabulary_path
 from tokenyard import Store
+from tokenyard.formats import PATTERNS
 from tokenyard.operations.chunk import ChunkRequest, chunk
 from tokenyard.operations.context import Context
 from tokenyard.settings import Settings
@@ -17,37 +27,65 @@ from tokenyard.settings import Settings
 TOKENIZERS = ("o200k_base", "bert", "t5", "mistral-v1")
 RUNS = {"letter": "a", "space": " ", "newline": "\n", "CJK": "中", "combining mark": "\u0301", "flag": "🇳🇴"}
 MEGABYTE = 1_000_000
+MAX_TOKENS = 512
 
 
-def seconds(context: Context, tokenizer: str, text: str) -> float:
-    request = ChunkRequest(tokenizer=tokenizer, text=text, max_tokens=512, overlap=64)
+def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
-    chunk(request, context)
+    work()
     return time.perf_counter() - started
+
+
+def chunking_seconds(context: Context, tokenizer: str, text: str, overlap: int) -> float:
+    request = ChunkRequest(tokenizer=tokenizer, text=text, max_tokens=MAX_TOKENS, overlap=overlap)
+    return seconds(partial(chunk, request, context))
 
 
 def first_bytes(text: str, size: int) -> str:
     return text[:size].encode()[:size].decode(errors="ignore")
 
 
-def main() -> None:
+def beside_chonkie(context: Context) -> None:
+    """Both get the same six texts of each kind, once each. chonkie's recursive chunker has no overlap."""
+    ranks = read_ranks(vocabulary_path("o200k_base"))
+    encoding = tiktoken.Encoding("o200k_base", pat_str=PATTERNS["o200k"], mergeable_ranks=ranks, special_tokens={})
+    peer = RecursiveChunker(encoding, chunk_size=MAX_TOKENS)
+    print("| Text | Tokenyard | chonkie | Ratio |\n|---|---|---|---|")
+    for kind in KINDS:
+        corpus = "\n\n".join(read_documents(kind))
+        texts = [first_bytes(corpus[index * MEGABYTE :], MEGABYTE) for index in range(6)]
+        runs = [(chunking_seconds(context, "o200k_base", text, 0), seconds(partial(peer, text))) for text in texts]
+        ours, theirs = (1 / median(times) for times in zip(*runs, strict=True))
+        print(f"| {kind} | {ours:.0f} | {theirs:.1f} | {ours / theirs:.1f}x |", flush=True)
+
+
+def growth(context: Context) -> None:
     texts = {kind: "\n\n".join(read_documents(kind)) for kind in KINDS}
     texts |= {f"one {name}": unit * MEGABYTE for name, unit in RUNS.items()}
-    print("MB/s on 1 MB (its time over that of 0.25 MB; linear is 4)")
+    print("MB/s on 1 MB with an overlap of 64 (its time over that of 0.25 MB; linear is 4)")
     print(" " * 20 + "".join(f"{name:>16}" for name in TOKENIZERS))
-    with tempfile.TemporaryDirectory() as folder:
+    for kind, text in texts.items():
+        cells = []
         for name in TOKENIZERS:
+            small, large = (
+                min(chunking_seconds(context, name, first_bytes(text, size), 64) for _ in range(2))
+                for size in (MEGABYTE // 4, MEGABYTE)
+            )
+            cells.append(f"{1 / large:9.1f} ({large / small:4.1f})")
+        print(f"{kind:20}" + "".join(cells), flush=True)
+
+
+def main() -> None:
+    parts = {"peer": beside_chonkie, "runs": growth}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as folder:
+        for name in TOKENIZERS[: 1 if only == "peer" else None]:
             add_vocabulary(Path(folder), name)
         context = Context.open(Store(folder), Settings())
-        for kind, text in texts.items():
-            cells = []
-            for name in TOKENIZERS:
-                small, large = (
-                    min(seconds(context, name, first_bytes(text, size)) for _ in range(2))
-                    for size in (MEGABYTE // 4, MEGABYTE)
-                )
-                cells.append(f"{1 / large:9.1f} ({large / small:4.1f})")
-            print(f"{kind:20}" + "".join(cells))
+        for part in [parts[only]] if only else parts.values():
+            part(context)
 
 
 if __name__ == "__main__":

@@ -1,38 +1,83 @@
 """The places where a chunk had best end."""
 
+import re
+from collections.abc import Iterator
+
 import regex
 
-# Line breaks stay with the text before them if they fit. A space goes with the word after it, as in most vocabularies.
-_PARAGRAPH = r"(?<=\n[^\S\n]{0,80}\n|\u2029)|(?<=\S)(?=[ \t]?\r?\n[ \t]{0,2}\r?\n)"
-_CLOSERS = r"""["'’”»)\]」』）*_]"""
-_STOP = r"(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e))\.|[!?…।॥؟۔։።။]"
-_SENTENCE = (
-    rf"(?=\s)(?<=(?:{_STOP}){_CLOSERS}{{0,3}})|(?<=(?:{_STOP}|[。！？]){_CLOSERS}{{0,3}}\r?\n)"
-    rf"|(?<=[。！？]{_CLOSERS}{{0,3}})(?![。！？]|{_CLOSERS})|{_PARAGRAPH}"
-)
-_LINE = r"(?<=\n)"
-_WORD = r"(?=\s)(?<=\S)|(?<=[\n、，。！？；\u200b])"
-_LOOKAHEAD = 8
+_LOOKAHEAD = 8  # The most characters after a place that a rule may read.
+_HINT_REACH = 5  # A place is at most this far before or after its hint.
+_LOOKBEHIND = 90  # The most characters before a place at which its hint may start.
+
+
+class Rule:
+    """Puts a place wherever an empty pattern matches.
+
+    Trying such a pattern at every character is slow, so a rule whose places may be far apart has a `hint`: a plain
+    pattern that matches near each of them. It is for `re`, which skips quickly to a pattern's first character.
+    """
+
+    def __init__(self, pattern: str, hint: str | None = None) -> None:
+        self.pattern = pattern
+        self._backwards = regex.compile(pattern, regex.REVERSE)
+        self._hint = re.compile(hint) if hint else None
+
+    def last(self, text: str, low: int, high: int) -> int:
+        """The last place up to `high`, or `low` if there is none after that."""
+        for start, end in self._stretches(text, low, high):
+            # A search cannot see past its end, even to look ahead.
+            for match in self._backwards.finditer(text, start, end + _LOOKAHEAD):
+                if match.start() <= end:
+                    return match.start()
+        return low
+
+    def _stretches(self, text: str, low: int, high: int) -> Iterator[tuple[int, int]]:
+        """Where the places may be, last first."""
+        if self._hint is None:
+            yield low, high
+            return
+        for hint in reversed(list(self._hint.finditer(text, max(0, low - _LOOKBEHIND), high + _LOOKAHEAD))):
+            start, end = max(low, hint.start() - _HINT_REACH), min(high, hint.end() + _HINT_REACH)
+            if start <= end:
+                yield start, end
 
 
 class Boundary:
-    """A kind of place to cut: wherever an empty pattern matches."""
+    """A kind of place to cut: wherever one of its rules puts one."""
 
-    def __init__(self, pattern: str) -> None:
-        self._forwards = regex.compile(pattern)
-        self._backwards = regex.compile(pattern, regex.REVERSE)
+    def __init__(self, *rules: Rule) -> None:
+        self.rules = rules
+        self._forwards = regex.compile("|".join(rule.pattern for rule in rules))
 
     def farthest(self, text: str, near: int, far: int) -> int:
         """The place closest to `far`, from `far` up to `near`, or else `near`."""
-        # A search cannot see past its end, even to look ahead.
-        if far > near:
-            places = (match.start() for match in self._backwards.finditer(text, near, far + _LOOKAHEAD))
-            return next((place for place in places if place <= far), near)
-        match = self._forwards.search(text, far, near + _LOOKAHEAD)
-        return min(match.start(), near) if match else near
+        if far <= near:
+            match = self._forwards.search(text, far, near + _LOOKAHEAD)
+            return min(match.start(), near) if match else near
+        for rule in self.rules:
+            near = rule.last(text, near, far)
+        return near
 
 
-_PARAGRAPHS, _SENTENCES, _LINES, WORDS = map(Boundary, (_PARAGRAPH, _SENTENCE, _LINE, _WORD))
+_CLOSER = r"""["'’”»)\]」』）*_]"""
+_CLOSERS = _CLOSER + "{0,3}"
+_OTHER_STOPS = "!?…।॥؟۔։።။"
+_STOP = rf"(?:(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e))\.|[{_OTHER_STOPS}])"
+_WIDE_STOP = "[。！？]"
+
+# Line breaks stay with the text before them if they fit. A space goes with the word after it, as in most vocabularies.
+_BLANK_LINE = Rule(r"(?<=\n[^\S\n]{0,80}\n|\u2029)|(?<=\S)(?=[ \t]?\r?\n[ \t]{0,2}\r?\n)", hint=r"\n\s*\n|\u2029")
+_AFTER_STOP = Rule(rf"(?=\s)(?<={_STOP}{_CLOSERS})|(?<={_STOP}{_CLOSERS}\r?\n)", hint=rf"[.{_OTHER_STOPS}]{_CLOSERS}\s")
+_AFTER_WIDE_STOP = Rule(
+    rf"(?<={_WIDE_STOP}{_CLOSERS})(?!{_WIDE_STOP}|{_CLOSER})|(?<={_WIDE_STOP}{_CLOSERS}\r?\n)", hint=_WIDE_STOP
+)
+_AFTER_LINE = Rule(r"(?<=\n)", hint=r"\n")
+_AFTER_WORD = Rule(r"(?=\s)(?<=\S)|(?<=[\n、，。！？；\u200b])")
+
+_PARAGRAPHS = Boundary(_BLANK_LINE)
+_SENTENCES = Boundary(_AFTER_STOP, _AFTER_WIDE_STOP, _BLANK_LINE)
+_LINES = Boundary(_AFTER_LINE)
+WORDS = Boundary(_AFTER_WORD)
 PREFERENCES = {
     "paragraph": (_PARAGRAPHS, _SENTENCES, _LINES, WORDS),
     "sentence": (_SENTENCES, _LINES, WORDS),

@@ -45,11 +45,15 @@ class Slicer:
         self._measure, self._text = measure, text
         self._low, self._high = span
         self._graphemes = Graphemes(text)
+        self._last_counted = Span(-1, -1, 0)
         self._token_ends = self._read_token_ends()
 
     def count(self, one_end: int, other_end: int) -> int:
-        text = self._text[one_end:other_end] if one_end < other_end else self._text[other_end:one_end]
-        return self._measure.count(text)
+        """The slice that has just been found to fit is asked about again, so the last answer is kept."""
+        start, end = (one_end, other_end) if one_end < other_end else (other_end, one_end)
+        if start != self._last_counted.start or end != self._last_counted.end:
+            self._last_counted = Span(start, end, self._measure.count(self._text[start:end]))
+        return self._last_counted.tokens
 
     def cut(
         self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int
