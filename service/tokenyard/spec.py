@@ -5,6 +5,7 @@ they are. The few that it lacks say so.
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct, field
@@ -249,13 +250,36 @@ class AddedToken(Struct, frozen=True):
     normalized: bool = False
 
 
-class Wrapping(Struct, frozen=True):
-    """What the post-processor does: the ids around a text, and whether offsets leave out a token's spaces."""
+class Part(Struct, frozen=True):
+    """One place in a template: the first text, the second, or the id of a wrapping token."""
 
-    before: tuple[int, ...] = ()
-    after: tuple[int, ...] = ()
+    content: Literal["A", "B"] | int
+    type_id: int = 0
+
+
+Template = tuple[Part, ...]
+
+
+class Wrapping(Struct, frozen=True):
+    """How texts become a model's input: the ids around them, and whether offsets leave out a token's spaces."""
+
+    single: Template = (Part("A"),)
+    pair: Template | None = (Part("A"), Part("B", 1))  # None: the file's is missing or damaged.
     trim_offsets: bool = False
     keeps_prefix_space: bool = False
+    pad_id: int | None = None
+
+    @property
+    def before(self) -> tuple[int, ...]:
+        return _leading_ids(self.single)
+
+    @property
+    def after(self) -> tuple[int, ...]:
+        return _leading_ids(self.single[len(self.before) + 1 :])
+
+
+def _leading_ids(parts: Template) -> tuple[int, ...]:
+    return tuple(int(part.content) for part in takewhile(lambda part: part.content != "A", parts))
 
 
 class Spec(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer as Library
 from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoTokenizer
 
+from tests.support.pairs import pair_of
 from tests.support.texts import HARD_INPUTS, documents, fragment_texts, well_formed
 from tests.support.vocabularies import vocabulary_path
 from tokenyard import Store
@@ -45,6 +46,9 @@ def matching(folder):
     around_added = [f"{token}a {token} b{token}\n{token.content.upper()}" for _, token in added[:8] + added[-8:]]
     for text in TEXTS + around_added:
         assert ours.encode(text, special_tokens="parse").ids == theirs.encode(text), ascii(text)
+    pair = theirs.backend_tokenizer.encode("Hello, big", "world 🦜")
+    assert pair_of(ours, "Hello, big", "world 🦜") == (pair.ids, pair.type_ids)
+    assert theirs.pad_token_id in (ours.wrapping.pad_id, None)
     ids = theirs.encode("Hello, big world 🦜")
     assert ours.decode(ids) == theirs.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
     return ours

@@ -27,6 +27,13 @@ def test_a_public_tokenizer_keeps_its_own_librarys_ids(full_store, name):
         assert exported.encode(text).ids == oracle(name).encode(text)
 
 
+@pytest.mark.parametrize("name", ["roberta", "bert", "albert", "t5", "gpt2"])
+def test_the_files_own_template_for_pairs_is_kept(full_store, name):
+    exported = tokenizers.Tokenizer.from_str(export(name, full_store, "-").stdout)
+    ours, theirs = (each.encode("Who is it?", " It is I.") for each in (exported, oracle(name).library))
+    assert (ours.ids, ours.type_ids, ours.offsets) == (theirs.ids, theirs.type_ids, theirs.offsets)
+
+
 def test_other_readers_refuse_a_separate_end_of_word_and_ours_reads_it(trained, store, tmp_path):
     ours = trained("low low lowest", "--algorithm", "bpe", "--merges", 3, "--end-of-word", "</w>")
     assert "Only Tokenyard reads this file" in export("mine", store.path, tmp_path / "out.json").stderr
@@ -36,7 +43,7 @@ def test_other_readers_refuse_a_separate_end_of_word_and_ours_reads_it(trained, 
     assert store.load("again").encode("low slow").ids == ours.encode("low slow").ids
 
 
-@pytest.mark.parametrize(("name", "cause"), [("t5-sp", "SentencePiece"), ("cl100k_base", ".tiktoken")])
+@pytest.mark.parametrize(("name", "cause"), [("t5-sp", "SentencePiece"), ("cl100k_base", "rank file")])
 def test_what_the_format_cannot_hold_is_refused_by_name(full_store, tmp_path, name, cause):
     result = export(name, full_store, tmp_path / "out.json")
     assert result.exit_code == 1

@@ -31,7 +31,7 @@ class LightWork:
             case CountRequest():
                 is_plain = request.request is None and request.messages is None and _has_few(request.texts)
             case EncodeRequest():
-                is_plain = not request.include and request.sample is None and _has_few(request.texts)
+                is_plain = not (request.include or request.sample or request.padding) and _has_few(request.texts)
             case DecodeRequest():
                 is_plain = request.batch is None
             case TokenizeRequest():

@@ -6,7 +6,10 @@ from tokenyard import spec
 
 
 def differences(one: spec.Spec, other: spec.Spec) -> list[str]:
-    """The names of the parts that differ. Decoders and offsets are no part of the ids."""
+    """The names of the parts that differ. Decoders and offsets are no part of the ids.
+
+    Nor are pairs compared: the answer decides a version's digest, which must stay what it has always been.
+    """
     ours, theirs = _parts(one), _parts(other)
     return [name for name in ours if ours[name] != theirs[name]]
 

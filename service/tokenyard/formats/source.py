@@ -15,12 +15,14 @@ from tokenyard.formats.detection import Format, detect_format
 from tokenyard.formats.files import is_merges
 from tokenyard.formats.folder import GENERIC, choose_class, read_folder, with_stated_tokens
 from tokenyard.formats.gguf import Metadata, is_gguf, read_gguf, tokenizer_config
+from tokenyard.formats.model_inputs import with_model_inputs
 from tokenyard.formats.sidecars import ADDED_TOKENS, CONFIG, LEGACY_TEMPLATE, MODEL_CONFIG, Sidecars, is_sidecar
 from tokenyard.formats.tekken import read_tekken
 from tokenyard.formats.tiktoken import read_tiktoken
 from tokenyard.formats.tokenizer_json import read_tokenizer_json
 from tokenyard.formats.vocab_files import read_vocab_json, read_vocab_txt
-from tokenyard.spec import MAX_VOCAB_SIZE, NFC, AddedToken, Spec, Wrapping
+from tokenyard.formats.wrappings import like_llama
+from tokenyard.spec import MAX_VOCAB_SIZE, NFC, AddedToken, Spec
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ def read_spec(source: Source) -> Spec:
         if source.tokenizer_class and format == "tiktoken":
             spec = with_stated_tokens(spec, source.sidecars)
         elif source.tokenizer_class and format == "tekken":
-            spec = replace(spec, wrapping=Wrapping(tuple(t.id for t in spec.added_tokens if t.content == "<s>")))
+            spec = replace(spec, wrapping=like_llama([t.id for t in spec.added_tokens if t.content == "<s>"], []))
+        spec = with_model_inputs(spec, source.sidecars)
         return replace(spec, normalizers=(NFC(), *spec.normalizers)) if source.nfc else spec
 
 

@@ -1,4 +1,4 @@
-"""Hugging Face's `tokenizer.json`. Its `truncation` and `padding` are ignored: they would make every count the same."""
+"""Hugging Face's `tokenizer.json`. Its `truncation` and `padding` are not applied: every count would be the same."""
 
 import math
 from collections.abc import Mapping
@@ -9,9 +9,10 @@ from msgspec import Meta, Raw, Struct
 
 from tokenyard import spec
 from tokenyard.errors import ArtifactError, UnsupportedError
-from tokenyard.formats.components import read_components, read_wrapping
+from tokenyard.formats.components import read_components
 from tokenyard.formats.content import read_json
 from tokenyard.formats.numbering import bytes_by_id, check_ids, merge_ids, text_by_id
+from tokenyard.formats.post_processors import read_wrapping
 from tokenyard.formats.sidecars import TokenEntry
 
 END_OF_WORD_BPE = "EndOfWordBPE"  # Ours: a type that other readers do not know, so that they refuse the file.
@@ -24,6 +25,7 @@ class _File(Struct):
     pre_tokenizer: Any = None
     post_processor: Any = None
     decoder: Any = None
+    padding: Any = None
 
 
 class ModelOptions(Struct):
@@ -53,9 +55,14 @@ def read_tokenizer_json_and_vocab(data: bytes) -> tuple[spec.Spec, dict[str, int
         added_tokens=number_added_tokens(file.added_tokens, vocab, model),
         normalizers=read_components(file.normalizer, "normalizer", spec.Normalizer),
         pre_tokenizers=pre_tokenizers,
-        wrapping=read_wrapping(file.post_processor),
+        wrapping=msgspec.structs.replace(read_wrapping(file.post_processor), pad_id=read_pad_id(file.padding)),
         decoders=None if file.decoder is None else read_components(file.decoder, "decoder", spec.Decoder),
     ), vocab
+
+
+def read_pad_id(padding: Any) -> int | None:
+    id = padding.get("pad_id") if isinstance(padding, dict) else None
+    return id if type(id) is int else None
 
 
 def _read_model(fields: dict[str, Raw], pre_tokenizers: tuple[Any, ...]) -> tuple[spec.AnyModel, dict[str, int]]:

@@ -7,6 +7,7 @@ import msgspec
 
 from tokenyard import spec
 from tokenyard.errors import UnsupportedError
+from tokenyard.formats.post_processors import write_post_processors
 from tokenyard.formats.spelling import spell
 from tokenyard.formats.tokenizer_json import END_OF_WORD_BPE
 
@@ -31,6 +32,7 @@ def write_tokenizer_json(tokenizer: spec.Spec) -> bytes:
         if token or isinstance(model, spec.Unigram)
     }
     added = sorted(tokenizer.added_tokens, key=lambda token: token.id)
+    processors = write_post_processors(tokenizer.wrapping, names | {token.id: token.content for token in added})
     document = {
         "version": "1.0",
         "truncation": None,
@@ -38,7 +40,7 @@ def write_tokenizer_json(tokenizer: spec.Spec) -> bytes:
         "added_tokens": added,
         "normalizer": _sequence(tokenizer.normalizers, "normalizers"),
         "pre_tokenizer": _sequence(tokenizer.pre_tokenizers, "pretokenizers"),
-        "post_processor": _post_processor(tokenizer.wrapping, names | {token.id: token.content for token in added}),
+        "post_processor": _sequence(processors, "processors"),
         "decoder": None if tokenizer.decoders is None else _sequence(tokenizer.decoders or [spec.Fuse()], "decoders"),
         "model": _model(model, names),
     }
@@ -49,22 +51,6 @@ def _sequence(components: Sequence[object], key: str) -> object:
     if len(components) > 1:
         return {"type": "Sequence", key: components}
     return components[0] if components else None
-
-
-def _post_processor(wrapping: spec.Wrapping, names: dict[int, str]) -> object:
-    def template(text: str) -> list[dict[str, Any]]:
-        before, after = (
-            [{"SpecialToken": {"id": names[id], "type_id": 0}} for id in ids]
-            for ids in (wrapping.before, wrapping.after)
-        )
-        return [*before, {"Sequence": {"id": text, "type_id": 0}}, *after]
-
-    steps: list[object] = [spec.ByteLevel(wrapping.keeps_prefix_space)] if wrapping.trim_offsets else []
-    if ids := wrapping.before + wrapping.after:
-        tokens = {names[id]: {"id": names[id], "ids": [id], "tokens": [names[id]]} for id in ids}
-        single, pair = template("A"), template("A") + template("B")
-        steps.append({"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": tokens})
-    return _sequence(steps, "processors")
 
 
 def _model(model: spec.AnyModel, names: dict[int, str]) -> dict[str, Any]:

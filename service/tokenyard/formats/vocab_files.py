@@ -18,6 +18,7 @@ from tokenyard.formats.patterns import split_for
 from tokenyard.formats.sidecars import Config, Sidecars
 from tokenyard.formats.spelling import ALPHABET
 from tokenyard.formats.tokenizer_json import ModelOptions, build_bpe
+from tokenyard.formats.wrappings import like_bert, like_llama, like_roberta
 
 _BERT_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
 _ROBERTA_TOKENS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
@@ -35,7 +36,7 @@ def read_vocab_lines(data: bytes) -> dict[str, int]:
 def read_vocab_txt(data: bytes, sidecars: Sidecars) -> spec.Spec:
     vocab = read_vocab_lines(data)
     config, named = sidecars.config, _BERT_TOKENS | sidecars.named_tokens
-    _family(config, _LIKE_BERT)
+    style = like_roberta if _family(config, _LIKE_BERT) == "MPNet" else like_bert
     if named["unk_token"] not in vocab:
         raise ArtifactError(
             f"it is not JSON, .tiktoken or a SentencePiece model, and as a vocab.txt it lacks {named['unk_token']}. "
@@ -50,7 +51,7 @@ def read_vocab_txt(data: bytes, sidecars: Sidecars) -> spec.Spec:
         added_tokens=_added_tokens(vocab, named.values(), config),
         normalizers=(spec.BertNormalizer(True, config.tokenize_chinese_chars, config.strip_accents, lowercase),),
         pre_tokenizers=(spec.BertPreTokenizer(),),
-        wrapping=spec.Wrapping() if first is None or last is None else spec.Wrapping((first,), (last,)),
+        wrapping=spec.Wrapping() if first is None or last is None else style([first], [last]),
         decoders=(spec.WordPieceDecoder(),),
     )
 
@@ -89,7 +90,7 @@ def read_vocab_json(data: bytes, files: Mapping[str, bytes], sidecars: Sidecars)
     if {"a</w>", _CLIP_START, _CLIP_END} <= vocab.keys():
         _family(config, ("CLIP",))
         added = _added_tokens(vocab, (_CLIP_START, _CLIP_END), config)
-        around = spec.Wrapping((vocab[_CLIP_START],), (vocab[_CLIP_END],))
+        around = like_roberta([vocab[_CLIP_START]], [vocab[_CLIP_END]])
         return replace(clip_spec(vocab, merges), added_tokens=added, wrapping=around)
     family = _family(config, ("GPT2", "Qwen2", *_LIKE_ROBERTA))
     if sum(letter in vocab for letter in ALPHABET) < 200 or "a</w>" in vocab:
@@ -100,9 +101,10 @@ def read_vocab_json(data: bytes, files: Mapping[str, bytes], sidecars: Sidecars)
     tokens, excluded = bytes_by_id(vocab)
     prefix_space, wrapping = bool(config.add_prefix_space), spec.Wrapping()
     if family in _LIKE_ROBERTA and {"<s>", "</s>"} <= vocab.keys():
-        wrapping = spec.Wrapping((vocab["<s>"],), (vocab["</s>"],), trim_offsets=True, keeps_prefix_space=prefix_space)
+        wrapping = like_roberta([vocab["<s>"]], [vocab["</s>"]])
+        wrapping = replace(wrapping, trim_offsets=True, keeps_prefix_space=prefix_space)
     elif config.add_bos_token and named.get("bos_token") in vocab:
-        wrapping = spec.Wrapping((vocab[named["bos_token"]],))
+        wrapping = like_llama([vocab[named["bos_token"]]], [])
     return spec.Spec(
         model=spec.Bpe(tokens=tokens, excluded=excluded, merges=merges, byte_level=True),
         added_tokens=_added_tokens(vocab, [*usual_tokens, *named.values()], config),

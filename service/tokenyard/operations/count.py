@@ -43,9 +43,9 @@ from tokenyard.operations.costing import (
     OutputTokensField,
     ServiceTierField,
 )
+from tokenyard.operations.pairs import PairRequest, count_pairs
 from tokenyard.operations.requests import (
     Response,
-    TextRequest,
     each_text,
     given_texts,
     utf8_size,
@@ -53,7 +53,7 @@ from tokenyard.operations.requests import (
 from tokenyard.pricing import Choice, Model
 
 
-class CountRequest(TextRequest, kw_only=True):
+class CountRequest(PairRequest, kw_only=True):
     request: BodyField = None
     api: ApiField = None
     messages: MessagesField = None
@@ -103,8 +103,8 @@ class CountResponse(Response, kw_only=True):
 def count(request: CountRequest, context: Context) -> CountResponse:
     """Count tokens, and with a model, price them.
 
-    Takes a provider's `request` as it will be sent, `text`, `texts`, a chat's `messages`, or `input_tokens` that are
-    already known. An estimate says so with `exact: false`, a `range` and a `note`.
+    Takes a provider's `request` as it will be sent, `text`, `texts` or pairs of them, a chat's `messages`, or
+    `input_tokens` that are already known. An estimate says so with `exact: false`, a `range` and a `note`.
     """
     choice = request.choose(context, request.model_name())
     _check_fields(request, choice)
@@ -139,8 +139,11 @@ def count(request: CountRequest, context: Context) -> CountResponse:
 def count_texts(request: CountRequest, choice: Choice, context: Context) -> tuple[list[int], Accuracy]:
     """Each text's tokens, unpriced, and how far off their sum may be."""
     texts = given_texts(request.text, request.texts, context)
-    count = text_counter(choice, add_special_tokens=request.add_special_tokens, special_tokens=request.special_tokens)
-    counts = each_text(count, texts)
+    if (seconds := request.second_texts()) is None:
+        wraps = request.add_special_tokens
+        counts = each_text(text_counter(choice, add_special_tokens=wraps, special_tokens=request.special_tokens), texts)
+    else:
+        counts, texts = count_pairs(request, texts, seconds, choice.loaded.tokenizer), texts + seconds
     total = sum(counts)
     accuracy = accuracy_of_text(total, choice)
     _record(request, choice, total, texts, accuracy)
@@ -170,6 +173,8 @@ def _check_fields(request: CountRequest, choice: Choice) -> None:
     text = request.texts if request.text is None else request.text
     if (request.request, text, request.messages, request.input_tokens).count(None) != 3:
         raise InvalidRequestError("Give exactly one of `request`, `text`, `texts`, `messages` and `input_tokens`.")
+    if text is None:
+        request.second_texts()  # Refuses them.
     if choice.model is None and (request.input_tokens is not None or _billing(request) != Billing()):
         raise InvalidRequestError(
             "`input_tokens`, `output_tokens`, `cached_tokens`, `cache_write_tokens` and `service_tier` are for "

@@ -10,6 +10,7 @@ from tokenyard.formats.folder import pipelines
 from tokenyard.formats.folder.settings import Settings
 from tokenyard.formats.folder.vocabulary import Model, Scored, Vocabulary
 from tokenyard.formats.sidecars import CONFIG, TokenEntry
+from tokenyard.formats.wrappings import Style, like_bert, like_llama, like_roberta, like_t5, like_whisper
 
 GENERIC = "TokenizersBackend"  # It takes a `tokenizer.json` as it is.
 
@@ -27,6 +28,7 @@ class TokenizerClass:
     """Turns the pieces of a `.model` file into the model's vocabulary."""
     extra_tokens: Callable[[list[TokenEntry], Settings], list[TokenEntry]] | None = None
     """Completes the list of special tokens that have no role."""
+    pair_style: Style = like_llama  # How it joins a pair, wherever `around` decides.
     around_is_fallback: bool = False  # The `tokenizer.json` or `add_bos_token` decides, if there is one.
     resets_named_tokens: bool = False  # It adds them once more, without their options.
     resets_extra_tokens: bool = False
@@ -42,11 +44,11 @@ def around_by_flags(settings: Settings) -> Around:
     return before, after
 
 
-def wrapping_of(around: Around, ids: Mapping[str, int]) -> spec.Wrapping:
+def wrapping_of(around: Around, ids: Mapping[str, int], style: Style = like_llama) -> spec.Wrapping:
     before, after = around
     if missing := [token for token in (*before, *after) if token not in ids]:
         raise ArtifactError(f"its class puts {missing[0]!r} around a text, which is no token. Check {CONFIG}.")
-    return spec.Wrapping(tuple(ids[token] for token in before), tuple(ids[token] for token in after))
+    return style([ids[token] for token in before], [ids[token] for token in after])
 
 
 def _cls_and_sep(settings: Settings) -> Around:
@@ -118,8 +120,10 @@ _ROBERTA = _LLAMA | _roles(sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
 _COHERE = _roles(bos="<BOS_TOKEN>", eos="<|END_OF_TURN_TOKEN|>", unk="<UNK>", sep="<SEP>", pad="<PAD>", cls="<CLS>")
 
 CLASSES = {
-    "AlbertTokenizer": TokenizerClass("Unigram", pipelines.albert, _ALBERT, _cls_and_sep, around_is_fallback=True),
-    "BertTokenizer": TokenizerClass("WordPiece", pipelines.bert, _BERT, _cls_and_sep),
+    "AlbertTokenizer": TokenizerClass(
+        "Unigram", pipelines.albert, _ALBERT, _cls_and_sep, pair_style=like_bert, around_is_fallback=True
+    ),
+    "BertTokenizer": TokenizerClass("WordPiece", pipelines.bert, _BERT, _cls_and_sep, pair_style=like_bert),
     "CamembertTokenizer": TokenizerClass(
         "Unigram",
         pipelines.camembert,
@@ -127,28 +131,40 @@ CLASSES = {
         _bos_and_eos,
         _renumber_camembert,
         _camembert_extra_tokens,
+        pair_style=like_roberta,
         mask_takes_space=True,
     ),
-    "CLIPTokenizer": TokenizerClass("BPE", pipelines.clip, _QWEN | _roles(bos="<|startoftext|>"), _bos_and_eos),
+    "CLIPTokenizer": TokenizerClass(
+        "BPE", pipelines.clip, _QWEN | _roles(bos="<|startoftext|>"), _bos_and_eos, pair_style=like_roberta
+    ),
     "CohereTokenizer": TokenizerClass(
         "BPE", pipelines.cohere, _COHERE | _roles(mask="<MASK_TOKEN>"), resets_extra_tokens=True
     ),
-    "DebertaV2Tokenizer": TokenizerClass("Unigram", pipelines.deberta_v2, _DEBERTA, _cls_and_sep),
+    "DebertaV2Tokenizer": TokenizerClass("Unigram", pipelines.deberta_v2, _DEBERTA, _cls_and_sep, pair_style=like_bert),
     "GemmaTokenizer": TokenizerClass("BPE", pipelines.gemma, _GEMMA),
     "GPT2Tokenizer": TokenizerClass("BPE", pipelines.gpt2, _GPT2),
     "GPTNeoXTokenizer": TokenizerClass("BPE", pipelines.gpt_neox, _GPT2 | _roles(pad="<|padding|>"), around_by_flags),
     "LlamaTokenizer": TokenizerClass("BPE", pipelines.llama, _LLAMA),
     "MPNetTokenizer": TokenizerClass(
-        "WordPiece", pipelines.bert, _ROBERTA | _roles(unk="[UNK]"), _cls_and_sep, mask_takes_space=True
+        "WordPiece",
+        pipelines.bert,
+        _ROBERTA | _roles(unk="[UNK]"),
+        _cls_and_sep,
+        pair_style=like_roberta,
+        mask_takes_space=True,
     ),
     "Qwen2Tokenizer": TokenizerClass(
         "BPE", partial(pipelines.qwen, "qwen2"), _QWEN, resets_named_tokens=True, resets_extra_tokens=True
     ),
     "Qwen3_5Tokenizer": TokenizerClass("BPE", partial(pipelines.qwen, "qwen3.5"), _QWEN),
-    "RobertaTokenizer": TokenizerClass("BPE", pipelines.gpt2, _ROBERTA, _cls_and_sep, trims_offsets=True),
-    "T5Tokenizer": TokenizerClass("Unigram", pipelines.t5, _T5, _only_eos, _renumber_t5, _t5_extra_tokens),
-    "WhisperTokenizer": TokenizerClass("BPE", pipelines.gpt2, _GPT2, _around_whisper),
+    "RobertaTokenizer": TokenizerClass(
+        "BPE", pipelines.gpt2, _ROBERTA, _cls_and_sep, pair_style=like_roberta, trims_offsets=True
+    ),
+    "T5Tokenizer": TokenizerClass(
+        "Unigram", pipelines.t5, _T5, _only_eos, _renumber_t5, _t5_extra_tokens, pair_style=like_t5
+    ),
+    "WhisperTokenizer": TokenizerClass("BPE", pipelines.gpt2, _GPT2, _around_whisper, pair_style=like_whisper),
     "XLMRobertaTokenizer": TokenizerClass(
-        "Unigram", pipelines.xlm_roberta, _ROBERTA, _bos_and_eos, _renumber_xlm_roberta
+        "Unigram", pipelines.xlm_roberta, _ROBERTA, _bos_and_eos, _renumber_xlm_roberta, pair_style=like_roberta
     ),
 }

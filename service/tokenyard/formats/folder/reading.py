@@ -13,7 +13,7 @@ from tokenyard.formats.folder.settings import Settings
 from tokenyard.formats.folder.vocabulary import TokenizerJson, Vocabulary, as_entry
 from tokenyard.formats.patterns import split_for
 from tokenyard.formats.sidecars import CONFIG, Sidecars, TokenEntry
-from tokenyard.formats.tokenizer_json import number_added_tokens, read_tokenizer_json_and_vocab
+from tokenyard.formats.tokenizer_json import number_added_tokens, read_pad_id, read_tokenizer_json_and_vocab
 from tokenyard.formats.vocab_files import read_bpe_files, read_vocab_json, read_vocab_lines, read_vocab_txt
 
 
@@ -42,7 +42,9 @@ def read_folder(name: str, format: Format, data: bytes, files: Mapping[str, byte
 
     added = number_added_tokens(_entries(built, vocabulary, kind, settings), vocabulary.ids, built.model)
     ids = vocabulary.ids | {token.content: token.id for token in added}
-    return replace(built, added_tokens=added, wrapping=_wrapping(vocabulary, kind, settings, ids))
+    pad_id = ids.get(settings.token("pad_token"), read_pad_id(file.padding) if file else None)
+    wrapping = replace(_wrapping(vocabulary, kind, settings, ids), pad_id=pad_id)
+    return replace(built, added_tokens=added, wrapping=wrapping)
 
 
 def _refusal(name: str, format: Format) -> str:
@@ -111,7 +113,7 @@ def _wrapping(
     files_decide = vocabulary.wrapping or settings.has("add_bos_token") or settings.has("add_eos_token")
     if kind is None or kind.around is None or (kind.around_is_fallback and files_decide):
         return vocabulary.wrapping or wrapping_of(around_by_flags(settings), ids)
-    wrapping = wrapping_of(kind.around(settings), ids)
+    wrapping = wrapping_of(kind.around(settings), ids, kind.pair_style)
     if kind.trims_offsets and settings.option("trim_offsets", True):
         return replace(wrapping, trim_offsets=True, keeps_prefix_space=settings.option("add_prefix_space", False))
     return wrapping

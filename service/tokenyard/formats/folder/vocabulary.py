@@ -6,9 +6,10 @@ from typing import Any, Literal, Self
 from msgspec import Raw, Struct
 
 from tokenyard import spec
-from tokenyard.formats.components import read_components, read_wrapping
+from tokenyard.formats.components import read_components
 from tokenyard.formats.content import read_json
 from tokenyard.formats.numbering import check_ids, merge_ids
+from tokenyard.formats.post_processors import read_wrapping
 from tokenyard.formats.sidecars import TokenEntry
 
 Model = Literal["BPE", "Unigram", "WordPiece"]
@@ -47,6 +48,7 @@ class TokenizerJson(Struct):
     added_tokens: list[_NumberedToken] = []
     normalizer: Any = None
     post_processor: Any = None
+    padding: Any = None
 
     def numbered_tokens(self) -> dict[int, TokenEntry]:
         return {token.id: as_entry(token) for token in self.added_tokens if token.id is not None}

@@ -16,6 +16,7 @@ class PreTokenizer:
     ignore_merges: bool = False
     adds_bos: bool = False  # Unless the file says otherwise.
     always_adds_bos: bool = False
+    adds_sep: bool = False  # Between the texts of a pair, unless the file says otherwise.
     byte_level: bool = True
 
 
@@ -94,7 +95,8 @@ _BY_NAMES = {
     "default": _chain(r"[\p{P}$+<=>^~|]+", _GPT2, _DIGITS, "[0-9]{3}"),
     "falcon": _chain(r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}"),
     "gpt-2 phi-2 mpt olmo jais trillion granite-docling gigachat a.x-4.0 mellum modern-bert exaone4": _chain(_GPT2),
-    "roberta-bpe jina-es jina-de jina-v1-en jina-v2-es jina-v2-de jina-v2-code": _chain(_GPT2),
+    "jina-es jina-de jina-v2-es jina-v2-de": _chain(_GPT2),
+    "roberta-bpe jina-v1-en jina-v2-code": _chain(_GPT2, adds_sep=True),
     "starcoder refact command-r smollm codeshell exaone minerva-7b mellum2": _chain(_DIGIT, _GPT2),
     "chameleon": _chain(
         "<sentinel:[0-9]+>",

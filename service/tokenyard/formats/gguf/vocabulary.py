@@ -10,6 +10,7 @@ from tokenyard.formats.gguf.pre_tokenizers import NEWLINE_RUNS, find_pre_tokeniz
 from tokenyard.formats.gguf.tokens import PREFIX, Tokens
 from tokenyard.formats.numbering import bytes_by_id, text_by_id
 from tokenyard.formats.pieces import MARK_SPACES, Kind, check_merges, float32, ranks_by_score
+from tokenyard.formats.wrappings import like_bert, like_t5
 
 # The supported models, and the ids that each assumes where the file gives none. The spelling is GGUF's.
 _DEFAULT_IDS: dict[str, dict[str, int]] = {
@@ -67,9 +68,15 @@ def _flag(metadata: Metadata, name: str, default: bool) -> bool:
     return metadata.get(PREFIX + name, bool, default)
 
 
-def _wrapping(tokens: Tokens, adds_bos: bool, adds_eos: bool) -> spec.Wrapping:
-    return spec.Wrapping(
-        (tokens.required_role("bos"),) if adds_bos else (), (tokens.required_role("eos"),) if adds_eos else ()
+def _wrapping(
+    metadata: Metadata, tokens: Tokens, adds_bos: bool, adds_eos: bool, adds_sep: bool = False
+) -> spec.Wrapping:
+    """A pair is joined as llama.cpp joins a reranker's query and document."""
+    separator = tokens.role("seperator") if _flag(metadata, "add_sep_token", adds_sep) else None
+    return like_t5(
+        [tokens.required_role("bos")] if adds_bos else [],
+        [tokens.required_role("eos")] if adds_eos else [],
+        [] if separator is None else [separator],
     )
 
 
@@ -78,7 +85,7 @@ def _bpe(metadata: Metadata, tokens: Tokens) -> spec.Spec:
     pre = find_pre_tokenizer(name)
     merges = _merges(metadata, tokens)
     adds_bos = pre.always_adds_bos or _flag(metadata, "add_bos_token", pre.adds_bos)
-    wrapping = _wrapping(tokens, adds_bos, _flag(metadata, "add_eos_token", False))
+    wrapping = _wrapping(metadata, tokens, adds_bos, _flag(metadata, "add_eos_token", False), pre.adds_sep)
     if pre.byte_level:
         raw, excluded = bytes_by_id(tokens.ids)
         merges = [pair for pair in merges if excluded.isdisjoint(pair)]
@@ -150,7 +157,9 @@ def _sentencepiece_bpe(metadata: Metadata, tokens: Tokens) -> spec.Spec:
         added_tokens=tokens.added(),
         normalizers=(spec.SentencePieceNormalizer(b"", prefix, False, ()),),
         pre_tokenizers=(MARK_SPACES,),
-        wrapping=_wrapping(tokens, _flag(metadata, "add_bos_token", True), _flag(metadata, "add_eos_token", False)),
+        wrapping=_wrapping(
+            metadata, tokens, _flag(metadata, "add_bos_token", True), _flag(metadata, "add_eos_token", False)
+        ),
         decoders=(spec.SentencePieceDecoder("", "one" if prefix else "none"),),
     )
 
@@ -175,7 +184,9 @@ def _unigram(metadata: Metadata, tokens: Tokens) -> spec.Spec:
         added_tokens=tokens.added(),
         normalizers=(spec.SentencePieceNormalizer(charsmap, prefix, squeezes, ()),),
         pre_tokenizers=(MARK_SPACES,),
-        wrapping=_wrapping(tokens, _flag(metadata, "add_bos_token", False), _flag(metadata, "add_eos_token", True)),
+        wrapping=_wrapping(
+            metadata, tokens, _flag(metadata, "add_bos_token", False), _flag(metadata, "add_eos_token", True)
+        ),
         decoders=(spec.SentencePieceDecoder("", "one" if prefix else "none"),),
     )
 
@@ -197,7 +208,7 @@ def _wordpiece(metadata: Metadata, tokens: Tokens) -> spec.Spec:
         added_tokens=tokens.added(),
         normalizers=tuple(normalizers),
         pre_tokenizers=(spec.WhitespaceSplit(), _split(_BERT_SINGLES), spec.Metaspace(split=False)),
-        wrapping=spec.Wrapping((tokens.required_role("bos"),), (tokens.required_role("seperator"),)),
+        wrapping=like_bert([tokens.required_role("bos")], [tokens.required_role("seperator")]),
         decoders=(spec.Metaspace(),),
     )
 
