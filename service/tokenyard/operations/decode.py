@@ -8,6 +8,7 @@ from tokenyard.errors import InvalidRequestError, UnknownIdError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import Resolved, Response, TokenizerRequest, utf8_size
 from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer.streams import Stream, open_stream
 
 Text = Annotated[str, Meta(description="The text, with U+FFFD for bytes that are not whole characters.")]
 TextBytes = Annotated[bytes | None, Meta(description="The text's exact bytes, in base64.")]
@@ -18,6 +19,13 @@ _IDS_AT_ONCE = 1 << 16
 class DecodeRequest(TokenizerRequest, kw_only=True):
     ids: Annotated[list[int] | None, Meta(description="One text's token ids.")] = None
     batch: Annotated[list[list[int]] | None, Meta(description="Several lists of ids, in place of `ids`.")] = None
+    after: Annotated[
+        list[int] | None,
+        Meta(
+            description="For a stream: all the ids before `ids`. `text` is then only what `ids` add, and holds back a "
+            "character that is not yet whole."
+        ),
+    ] = None
     skip_special_tokens: Annotated[bool, Meta(description="Leave special tokens out of the text.")] = True
     include: Annotated[
         tuple[Literal["bytes"], ...], Meta(description="`bytes` serves ids that end inside a character.")
@@ -41,12 +49,13 @@ def decode(request: DecodeRequest, context: Context) -> DecodeResponse:
     batch = _given_ids(request, context)
     loaded = request.resolve(context)
     loaded.tokenizer.require_ids()
-    check_text_size(batch, loaded.tokenizer, context.settings.max_work_bytes)
+    check_text_size([request.after or [], *batch], loaded.tokenizer, context.settings.max_work_bytes)
 
+    stream = None if request.after is None else _stream_after(request.after, request, loaded.tokenizer)
     results = []
     for index, ids in enumerate(batch):
         try:
-            results.append(_decode_one(ids, request, loaded.tokenizer))
+            results.append(_decode_one(ids, request, loaded.tokenizer, stream))
         except UnknownIdError as error:
             raise UnknownIdError(f"`{'ids' if request.batch is None else f'batch[{index}]'}`: {error}") from None
     loaded.usage.record(sum(map(len, batch)), utf8_size(result.text for result in results))
@@ -62,6 +71,8 @@ def _given_ids(request: DecodeRequest, context: Context) -> list[list[int]]:
         return [request.ids]
     if request.ids is not None:
         raise InvalidRequestError("Give `ids` or `batch`, not both.")
+    if request.after is not None:
+        raise InvalidRequestError("`after` goes with `ids`, not with `batch`. Send one request for each stream.")
     if len(request.batch) > context.settings.max_texts:
         raise over_limit("The length of `batch`", len(request.batch), "max_texts", context.settings.max_texts)
     return request.batch
@@ -82,7 +93,19 @@ def check_text_size(batch: list[list[int]], tokenizer: Tokenizer, limit: int) ->
                 raise over_limit("The decoded text's size in bytes so far", size, "max_work_bytes", limit)
 
 
-def _decode_one(ids: list[int], request: DecodeRequest, tokenizer: Tokenizer) -> Decoded:
-    skip = request.skip_special_tokens
-    exact = tokenizer.decode_bytes(ids, skip_special_tokens=skip) if request.include else None
-    return Decoded(text=tokenizer.decode(ids, skip_special_tokens=skip), bytes=exact)
+def _stream_after(earlier: list[int], request: DecodeRequest, tokenizer: Tokenizer) -> Stream:
+    stream = open_stream(tokenizer, request.skip_special_tokens)
+    try:
+        stream.add(earlier)
+    except UnknownIdError as error:
+        raise UnknownIdError(f"`after`: {error}") from None
+    return stream
+
+
+def _decode_one(ids: list[int], request: DecodeRequest, tokenizer: Tokenizer, stream: Stream | None) -> Decoded:
+    skip, earlier = request.skip_special_tokens, request.after or []
+    text = stream.add(ids) if stream else tokenizer.decode(ids, skip_special_tokens=skip)
+    if not request.include:
+        return Decoded(text=text)
+    start = len(tokenizer.decode_bytes(earlier, skip_special_tokens=skip))
+    return Decoded(text=text, bytes=tokenizer.decode_bytes(earlier + ids, skip_special_tokens=skip)[start:])

@@ -40,6 +40,10 @@ class Decoder(ABC):
             ids = ids.ids
         return self._byte_decoder.select(ids if isinstance(ids, list) else list(map(operator.index, ids)), skip_special)
 
+    def surfaces(self, ids: Ids, start: int, end: int) -> bytes:
+        """What a stretch of the ids adds to the middle of a text."""
+        return self._byte_decoder.join(ids, start, end)
+
     @abstractmethod
     def to_bytes(self, ids: Ids) -> bytes: ...
 
@@ -49,7 +53,7 @@ class Decoder(ABC):
 
 def make_decoder(tokenizer: spec.Spec, tokens: Tokens, added_spellings: Mapping[int, str]) -> Decoder:
     if isinstance(tokenizer.model, spec.ClaudePieces):
-        return _Bytes(tokens, tokens.stored(), ())  # Some of its tokens are no text.
+        return ByteJoiner(tokens, tokens.stored(), ())  # Some of its tokens are no text.
     special = {token.id for token in tokenizer.added_tokens if token.special}
     match tokenizer.decoders:
         case (spec.SentencePieceDecoder() as options,):
@@ -59,7 +63,7 @@ def make_decoder(tokenizer: spec.Spec, tokens: Tokens, added_spellings: Mapping[
             surfaces = list(tokens.stored())
             for id, spelling in added_spellings.items():
                 surfaces[id] = spelling.encode() if is_tiktoken else byte_level_bytes(spelling)
-            return _Bytes(tokens, surfaces, _skippable(special, tokens, added_spellings))
+            return ByteJoiner(tokens, surfaces, _skippable(special, tokens, added_spellings))
     decoders = cast("tuple[spec.Decoder, ...] | None", tokenizer.decoders)
     return _Chained(tokens, decoders, added_spellings, _skippable(special, tokens, added_spellings))
 
@@ -69,15 +73,20 @@ def _skippable(special: set[int], tokens: Tokens, added_spellings: Mapping[int, 
     return [id for id in special if added_spellings[id] == tokens.added[id]]
 
 
-class _Bytes(Decoder):
+class ByteJoiner(Decoder):
+    """A text is its tokens' bytes, end to end."""
+
     def to_bytes(self, ids: Ids) -> bytes:
         return self._byte_decoder.join(ids, 0, len(ids))
 
     def to_text(self, ids: Ids) -> str:
-        return self.to_bytes(ids).decode(errors="replace")
+        return self.text_of(self.to_bytes(ids))
+
+    def text_of(self, data: bytes) -> str:
+        return data.decode(errors="replace")
 
 
-class _SentencePiece(Decoder):
+class _SentencePiece(ByteJoiner):
     def __init__(
         self, model: spec.AnyModel, tokens: Tokens, options: spec.SentencePieceDecoder, special: set[int]
     ) -> None:
@@ -100,8 +109,7 @@ class _SentencePiece(Decoder):
                 return self._byte_decoder.join(ids, start, len(ids))[piece.startswith(spec.SPACE_MARK) :]
         return b""
 
-    def to_text(self, ids: Ids) -> str:
-        data = self.to_bytes(ids)
+    def text_of(self, data: bytes) -> str:
         try:
             return data.decode()
         except UnicodeDecodeError:
