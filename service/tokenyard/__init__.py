@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from tokenyard.errors import TokenyardError
 
 if TYPE_CHECKING:
-    from tokenyard.store import Store
+    from tokenyard.library import Store, Tokenizer
 
-__all__ = ["Store", "TokenyardError"]
+__all__ = ["Store", "Tokenizer", "TokenyardError"]
 
 
-def __getattr__(name: str) -> "type[Store]":
+def __getattr__(name: str) -> "type[Store | Tokenizer]":
     # On first use, so that importing one of the package's modules does not import the whole engine.
-    if name == "Store":
-        from tokenyard.store import Store
+    if name in ("Store", "Tokenizer"):
+        from tokenyard.library import Store, Tokenizer
 
-        return Store
+        return Store if name == "Store" else Tokenizer
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,9 +10,9 @@ import msgspec
 from msgspec import inspect
 
 from tokenyard import charsets
-from tokenyard.api.validation import alternatives, describe_validation_error
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.requests import Request, WholeBody
+from tokenyard.operations.validation import alternatives, describe_validation_error
 from tokenyard.store import quoted
 
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?([^"';\s]+)""", re.IGNORECASE)

@@ -1,0 +1,64 @@
+"""What a call from Python needs in order to run a route's operation."""
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from typing import TypeVar, cast
+
+import msgspec
+from msgspec import inspect
+
+from tokenyard.errors import InvalidRequestError
+from tokenyard.operations.context import Context
+from tokenyard.operations.requests import Request
+from tokenyard.operations.validation import describe_validation_error
+from tokenyard.pricing import Models
+from tokenyard.settings import MIB, Settings
+from tokenyard.store import Loaded, Registry, Version
+from tokenyard.tokenizer import Tokenizer
+
+R = TypeVar("R", bound=Request)
+
+# A server's limits protect its other clients, and a program has none. One is kept, for a runaway template or overlap.
+SETTINGS = Settings(max_texts=sys.maxsize, max_chunks=sys.maxsize, max_work_bytes=4096 * MIB)
+
+
+def read_fields(kind: type[R], fields: Mapping[str, object]) -> R:
+    """The request that a route would read from these fields as JSON, or the route's error."""
+    try:
+        return msgspec.convert({name: _as_json(value) for name, value in fields.items()}, kind)
+    except msgspec.ValidationError as error:
+        raise InvalidRequestError(describe_validation_error(error, _fields_of(kind))) from None
+    except RecursionError:
+        raise InvalidRequestError("A field is nested too deeply, or holds itself. Flatten it.") from None
+
+
+def _as_json(value: object) -> object:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if hasattr(value, "model_dump"):  # The providers' SDKs return pydantic's models.
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+    raise InvalidRequestError(
+        f"A value of type {type(value).__name__} has no form in JSON. Give strings, numbers, lists and dicts."
+    )
+
+
+@cache
+def _fields_of(kind: type[Request]) -> inspect.StructType:
+    return cast(inspect.StructType, inspect.type_info(kind))
+
+
+class _OneTokenizer(Registry):
+    def __init__(self, loaded: Loaded) -> None:
+        self.default = loaded
+
+
+def context_of(version: Version, tokenizer: Tokenizer) -> Context:
+    """Serves requests that name no tokenizer and no model, with no store."""
+    loaded = Loaded(version, cache_mb=0)
+    loaded.tokenizer = tokenizer
+    return Context(_OneTokenizer(loaded), cast(Models, None), SETTINGS)
