@@ -4,7 +4,7 @@ import pytest
 
 from tokenyard.chunking.boundaries import PREFERENCES, Boundary, Rule
 
-PIECES = [*'\n\n\n\r \t ..!。！")」*a中、\u2029\xa0', "Mr", "Dr.", "e.g.", " " * 39, "\r\n", "word"]
+PIECES = [*'\n\n\n\r \t ..!。．！3")」*a中、\u2029\xa0', "Mr", "Dr.", "e.g.", " " * 39, "\r\n", "word"]
 
 
 @pytest.mark.parametrize("boundary", list(dict.fromkeys(each for kinds in PREFERENCES.values() for each in kinds)))

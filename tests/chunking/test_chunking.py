@@ -18,8 +18,10 @@ FAMILY = "👨‍👩‍👧‍👦"
 PIECES = [
     *("今日は雨です。", "我们明天见", "한국어 ", "नमस्ते दुनिया। ", "क्षत्रिय", "स्त्री", FAMILY, "👍🏽", "🇳🇴", "🇯🇵🇩🇪", "1️⃣"),
     *("It rains. ", "Dr. Who?\n", "\n\n", "\r\n\r\n", " unbelievable", "e" + "\u0301" * 20, "x" * 120, " " * 30),
+    *("\n# Title\n", "\n```\n", "\n- item", "\r> ", "\n===\n", "\na|b\n-|-\n"),
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.sampled_from(FRAGMENTS), max_size=25).map("".join)
+BOUNDARIES = ["markdown", "paragraph", "sentence", "line", "word", "token"]
 SHARED_FAMILIES = ["gpt2", "o200k_base", "roberta", "bert", "mbert", "t5", "xlmr-sp", "mistral-v1"]
 
 
@@ -64,9 +66,7 @@ def test_truncate_keeps_its_promises(client, text, max_tokens, keep, options):
 
 
 @settings(max_examples=80)
-@given(
-    texts, st.integers(7, 30), st.integers(0, 4), st.sampled_from(["paragraph", "sentence", "word", "token"]), options
-)
+@given(texts, st.integers(7, 30), st.integers(0, 4), st.sampled_from(BOUNDARIES), options)
 def test_chunks_keep_their_promises(client, text, max_tokens, overlap, boundary, options):
     chunks = client.ask("/chunk", text=text, max_tokens=max_tokens, overlap=overlap, boundary=boundary, **options)[
         "chunks"
@@ -208,3 +208,15 @@ def test_a_long_run_is_tokenized_only_a_few_times(context, monkeypatch, name, un
     chunks = chunk(ChunkRequest(tokenizer=name, text=text, max_tokens=200), context).chunks
     assert "".join(piece.text for piece in chunks) == text
     assert loaded.tokenizer.chars < 25 * len(text)
+
+
+@pytest.mark.parametrize(
+    ("opening", "unit"),
+    [("```\n", "a = 1\n"), ("a|b\n-|-\n", "1|2\n"), ("", "- a\n  - b\n"), ("", "# a\n"), ("# a", "\n"), ("> - ", "b ")],
+)
+def test_a_long_block_of_markdown_is_tokenized_only_a_few_times(context, monkeypatch, opening, unit):
+    text, loaded = opening + unit * (30_000 // len(unit)), context.registry.resolve("gpt2")
+    monkeypatch.setattr(loaded, "tokenizer", Metered(loaded.tokenizer))
+    request = ChunkRequest(tokenizer="gpt2", text=text, max_tokens=100, overlap=10, boundary="markdown")
+    assert chunk(request, context).chunks[-1].end == len(text)
+    assert loaded.tokenizer.chars < 10 * len(text)

@@ -1,11 +1,14 @@
 """The places where a chunk had best end."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
 import regex
 
-_LOOKAHEAD = 8  # The most characters after a place that a rule may read.
+from tokenyard.chunking.stops import STOP, STOP_MARKS, WIDE_STOP, WIDE_STOP_MARKS
+
+_LOOKAHEAD = 16  # The most characters after a place that a rule may read.
 _HINT_REACH = 5  # A place is at most this far before or after its hint.
 _LOOKBEHIND = 90  # The most characters before a place at which its hint may start.
 
@@ -59,28 +62,37 @@ class Boundary:
         return near
 
 
+class Places(Boundary):
+    """The places in an ascending list, for slices that run forwards."""
+
+    def __init__(self, places: list[int]) -> None:
+        self._places = places
+
+    def farthest(self, text: str, near: int, far: int) -> int:
+        index = bisect_right(self._places, far)
+        return max(near, self._places[index - 1]) if index else near
+
+
 _CLOSER = r"""["'’”»)\]」』）*_]"""
 _CLOSERS = _CLOSER + "{0,3}"
-_OTHER_STOPS = "!?…।॥؟۔։።။"
-_STOP = rf"(?:(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e))\.|[{_OTHER_STOPS}])"
-_WIDE_STOP = "[。！？]"
 
 # Line breaks stay with the text before them if they fit. A space goes with the word after it, as in most vocabularies.
 _BLANK_LINE = Rule(r"(?<=\n[^\S\n]{0,80}\n|\u2029)|(?<=\S)(?=[ \t]?\r?\n[ \t]{0,2}\r?\n)", hint=r"\n\s*\n|\u2029")
-_AFTER_STOP = Rule(rf"(?=\s)(?<={_STOP}{_CLOSERS})|(?<={_STOP}{_CLOSERS}\r?\n)", hint=rf"[.{_OTHER_STOPS}]{_CLOSERS}\s")
+_AFTER_STOP = Rule(rf"(?=\s)(?<={STOP}{_CLOSERS})|(?<={STOP}{_CLOSERS}\r?\n)", hint=rf"{STOP_MARKS}{_CLOSERS}\s")
 _AFTER_WIDE_STOP = Rule(
-    rf"(?<={_WIDE_STOP}{_CLOSERS})(?!{_WIDE_STOP}|{_CLOSER})|(?<={_WIDE_STOP}{_CLOSERS}\r?\n)", hint=_WIDE_STOP
+    rf"(?<={WIDE_STOP}{_CLOSERS})(?!{WIDE_STOP_MARKS}|{_CLOSER})|(?<={WIDE_STOP}{_CLOSERS}\r?\n)", hint=WIDE_STOP_MARKS
 )
-_AFTER_LINE = Rule(r"(?<=\n)", hint=r"\n")
+_AFTER_LINE = Rule(r"(?<=\n)|(?<=\r)(?!\n)", hint=r"[\r\n]")
 _AFTER_WORD = Rule(r"(?=\s)(?<=\S)|(?<=[\n、，。！？；\u200b])")
 
-_PARAGRAPHS = Boundary(_BLANK_LINE)
+PARAGRAPHS = Boundary(_BLANK_LINE)
 _SENTENCES = Boundary(_AFTER_STOP, _AFTER_WIDE_STOP, _BLANK_LINE)
-_LINES = Boundary(_AFTER_LINE)
+LINES = Boundary(_AFTER_LINE)
 WORDS = Boundary(_AFTER_WORD)
 PREFERENCES = {
-    "paragraph": (_PARAGRAPHS, _SENTENCES, _LINES, WORDS),
-    "sentence": (_SENTENCES, _LINES, WORDS),
+    "paragraph": (PARAGRAPHS, _SENTENCES, LINES, WORDS),
+    "sentence": (_SENTENCES, LINES, WORDS),
+    "line": (LINES, WORDS),
     "word": (WORDS,),
     "token": (),
 }

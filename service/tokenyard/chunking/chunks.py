@@ -7,9 +7,11 @@ import regex
 
 from tokenyard.chunking.boundaries import PREFERENCES, WORDS
 from tokenyard.chunking.budget import Measure, Slicer, Span
+from tokenyard.chunking.markdown import MarkdownCutter
+from tokenyard.chunking.outline import Outline
 from tokenyard.errors import InvalidRequestError
 
-Preference = Literal["paragraph", "sentence", "word", "token"]
+Preference = Literal["paragraph", "sentence", "line", "word", "token"]
 
 _NOT_SPACE = regex.compile(r"\S")
 
@@ -21,10 +23,15 @@ def chunk_spans(
     budget: int,
     wrapping: int,
     overlap: int,
-    boundary: Preference,
+    boundary: Preference | Outline,
 ) -> Iterator[Span]:
-    """`budget` is what remains of `max_tokens` after the `wrapping` tokens."""
+    """`budget` is what remains of `max_tokens` after the `wrapping` tokens. Markdown is cut by its outline."""
     slicer = Slicer(measure, text, (0, len(text)))
+    cutter = (
+        MarkdownCutter(slicer, text, budget, boundary)
+        if isinstance(boundary, Outline)
+        else _PlainCutter(slicer, text, budget, boundary)
+    )
     start = covered = 0
     content = -1
     while covered < len(text):
@@ -32,8 +39,7 @@ def chunk_spans(
         if content < covered:
             match = _NOT_SPACE.search(text, covered)
             content = match.start() if match else len(text)
-        boundaries = [*((each, content) for each in PREFERENCES[boundary]), (None, covered)]
-        end = slicer.cut(start, 1, budget, boundaries, limit=len(text))
+        end = cutter.end(start, covered, content)
         if end is None and start < covered:
             start = covered  # The overlap left no room.
             continue
@@ -45,13 +51,20 @@ def chunk_spans(
                 f"{slicer.count(start, start + 1) + wrapping}. Raise `max_tokens`."
             )
         yield Span(start, end, slicer.count(start, end))
-        start, covered = _overlap_start(slicer, start, end, overlap, boundary), end
+        start, covered = cutter.overlap_start(start, end, overlap) if overlap else end, end
 
 
-def _overlap_start(slicer: Slicer, start: int, end: int, overlap: int, boundary: Preference) -> int:
-    """Where the chunk after this one starts: always later than it, and at a word if there is one."""
-    if not overlap:
-        return end
-    boundaries = [(None, end)] if boundary == "token" else [(WORDS, end), (None, end)]
-    place = slicer.cut(end, -1, overlap, boundaries, limit=start + 1)
-    return end if place is None else place
+class _PlainCutter:
+    def __init__(self, slicer: Slicer, text: str, budget: int, preference: Preference) -> None:
+        self._slicer, self._length, self._budget = slicer, len(text), budget
+        self._ends = PREFERENCES[preference]
+        self._starts = self._ends if preference in ("line", "token") else (WORDS,)
+
+    def end(self, start: int, covered: int, content: int) -> int | None:
+        boundaries = [*((each, content) for each in self._ends), (None, covered)]
+        return self._slicer.cut(start, 1, self._budget, boundaries, limit=self._length)
+
+    def overlap_start(self, start: int, end: int, overlap: int) -> int:
+        """Where the chunk after this one starts: always later than it, and at a word or a line if there is one."""
+        place = self._slicer.cut(end, -1, overlap, [(each, end) for each in (*self._starts, None)], limit=start + 1)
+        return end if place is None else place

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from tokenyard.chunking import Preference, chunk_spans
+from tokenyard.chunking import Outline, Preference, chunk_spans
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.budgets import BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context, over_limit
@@ -21,17 +21,23 @@ class ChunkRequest(BudgetRequest, kw_only=True):
     max_tokens: MaxTokens
     overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
     boundary: Annotated[
-        Preference,
-        Meta(description="Cut after a `paragraph`, `sentence`, `word` or `token`, or else the next finer of them."),
+        Literal["markdown", Preference],
+        Meta(
+            description="Where to cut: between the sections and blocks of `markdown`, or after a `paragraph`, "
+            "`sentence`, `line`, `word` or `token`. Where none fits, the next finer boundary is tried."
+        ),
     ] = "paragraph"
     offset_unit: OffsetUnitField = "char"
 
 
-class Chunk(Struct, gc=False):
+class Chunk(Struct, gc=False, omit_defaults=True):
     text: Annotated[str, Meta(description="A slice of the text as sent.")]
     start: Annotated[int, Meta(description="Where it starts in the text, in `offset_unit`.")]
     end: Annotated[int, Meta(description="Where it ends: just past its last character.")]
     count: Annotated[int, Meta(description="Its tokens when counted alone, with any wrapping tokens.")]
+    headings: Annotated[
+        list[str] | None, Meta(description="With `markdown`: the headings that its start is under, outermost first.")
+    ] = None
 
 
 class Chunked(Response, kw_only=True):
@@ -63,13 +69,15 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     counts = each_text(measure.count, texts)
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
-    divide = partial(
-        chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap, boundary=request.boundary
-    )
+    divide = partial(chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap)
     results = []
     for text, tokens in zip(texts, counts, strict=True):
-        spans = divide(text) if tokens > budget else [(0, len(text), tokens)]
+        boundary: Preference | Outline = Outline(text) if request.boundary == "markdown" else request.boundary
+        spans = divide(text, boundary=boundary) if tokens > budget else [(0, len(text), tokens)]
         chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in spans if a < b]
+        if isinstance(boundary, Outline):
+            for piece in chunks:
+                piece.headings = list(boundary.headings(piece.start, piece.end))
         _convert_offsets(chunks, text, request.offset_unit)
         results.append(Chunked(count=sum(piece.count for piece in chunks), chunks=chunks))
 

@@ -1,0 +1,80 @@
+"""Where a chunk of Markdown ends, and where the next one starts."""
+
+import regex
+
+from tokenyard.chunking.boundaries import LINES, PARAGRAPHS, PREFERENCES, WORDS, Boundary
+from tokenyard.chunking.budget import Slicer
+from tokenyard.chunking.markdown_blocks import Block
+from tokenyard.chunking.outline import Outline
+
+_KEPT_WHOLE = ("code", "table", "list", "raw", "heading")
+_LINE_BREAK = regex.compile(r"\r\n?|\n")
+_NOT_SPACE = regex.compile(r"\S")
+
+
+class MarkdownCutter:
+    def __init__(self, slicer: Slicer, text: str, budget: int, outline: Outline) -> None:
+        self._slicer, self._text, self._budget, self._outline = slicer, text, budget, outline
+        self._fits_alone: dict[Block, bool] = {}
+        self._body_contents: dict[Block, int] = {}
+
+    def end(self, start: int, covered: int, content: int) -> int | None:
+        """At the strongest break within reach, or else inside the first block. None if this start leaves no room."""
+        boundaries: list[tuple[Boundary | None, int]] = [(each, content) for each in self._outline.breaks]
+        if body := self._outline.body_at(content):
+            # Past the start of the body, so that a heading, an opening fence or a table's header does not end a chunk.
+            near = max(content, self._body_content(body))
+            finer = PREFERENCES["paragraph"] if body.kind == "prose" else (PARAGRAPHS, LINES, WORDS)
+            boundaries += [(each, near) for each in (*finer, None)]
+        boundaries += [(LINES, content), (WORDS, content), (None, covered)]
+        end = self._slicer.cut(start, 1, self._budget, boundaries, limit=len(self._text))
+        return None if end is None else self._keep_whole(start, covered, content, end)
+
+    def overlap_start(self, start: int, end: int, overlap: int) -> int:
+        """An overlap comes from the same section, and does not begin inside a block that was kept whole."""
+        limit = max(start + 1, self._outline.section_start(self._content_from(end)))
+        around = self._outline.around(end)
+        by_line = around and around[-1].kind != "prose"
+        boundaries = [(each, end) for each in ((LINES, WORDS, None) if by_line else (WORDS, None))]
+        while limit < end and (place := self._slicer.cut(end, -1, overlap, boundaries, limit=limit)) is not None:
+            divided = self._wrongly_divided(place)
+            if not divided:
+                return place
+            limit = self._past_line_break(divided[0])
+        return end
+
+    def _keep_whole(self, start: int, covered: int, content: int, end: int) -> int | None:
+        """Moves an end out of a block that fits in a chunk of its own."""
+        for block in self._wrongly_divided(end):
+            for whole in (self._past_line_break(block), block.end):
+                if self._slicer.count(start, whole) <= self._budget:
+                    return whole
+            if start < covered:
+                return None
+            # What takes the room is blank lines or headings. A heading gives way only to code.
+            gives_way = content >= block.start or block.kind in ("code", "heading")
+            if gives_way and start < block.start and self._slicer.count(start, block.start) <= self._budget:
+                return block.start
+        return end
+
+    def _wrongly_divided(self, position: int) -> list[Block]:
+        return [block for block in self._outline.around(position) if block.kind in _KEPT_WHOLE and self._fits(block)]
+
+    def _fits(self, block: Block) -> bool:
+        # Remembered, or a long block would be counted once for each of its chunks.
+        if block not in self._fits_alone:
+            self._fits_alone[block] = self._slicer.count(block.start, block.end) <= self._budget
+        return self._fits_alone[block]
+
+    def _body_content(self, block: Block) -> int:
+        if block not in self._body_contents:
+            self._body_contents[block] = self._content_from(block.body)
+        return self._body_contents[block]
+
+    def _content_from(self, position: int) -> int:
+        match = _NOT_SPACE.search(self._text, position)
+        return match.start() if match else len(self._text)
+
+    def _past_line_break(self, block: Block) -> int:
+        match = _LINE_BREAK.match(self._text, block.end)
+        return match.end() if match else block.end
