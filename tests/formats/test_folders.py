@@ -274,3 +274,18 @@ def test_a_templates_name_is_part_of_the_digest(tmp_path):
         return Store(tmp_path).add(name, source_of(write(tmp_path / f".{name}", files)), origin="")[0].manifest.digest
 
     assert digest("tool_use") != digest("rag")
+
+
+def test_a_class_that_changes_only_pairs_keeps_the_files_digest_and_is_warned_of(tmp_path):
+    first = write(tmp_path / "first", with_sidecars(vocabulary_files("WordPiece"), "BertTokenizer", "none"))
+    AutoTokenizer.from_pretrained(first).save_pretrained(folder := tmp_path / "saved")
+    store, warnings = Store(tmp_path / "store"), []
+    store.add("agrees", source_of(folder), origin="a test", warn=warnings.append)
+    assert not warnings
+
+    file = json.loads((folder / "tokenizer.json").read_bytes())
+    file["post_processor"]["pair"].reverse()
+    write(folder, {"tokenizer.json": file})
+    version, _ = store.add("differs", source_of(folder), origin="a test", warn=warnings.append)
+    assert version.manifest.options.tokenizer_class is None
+    assert "not the one that BertTokenizer would use" in warnings[0]

@@ -23,6 +23,10 @@ _NOT_COMPILED = (
     "This tokenizer has a pattern that cannot be compiled, so it runs through the `regex` module. "
     "Its ids are exact, but it is many times slower, and uses one core at a time."
 )
+_OTHER_PAIRS = (
+    "Pairs of texts will be joined by the file's own template, which is not the one that {} would use. "
+    "Single texts get the same ids from both. For the class's pairs, add what its `save_pretrained` writes."
+)
 
 
 class Store:
@@ -88,6 +92,8 @@ class Store:
         spec, same_ids_as = read_spec(source), None
         # A class that changes nothing is not recorded, so that the digest stays that of the files alone.
         if source.tokenizer_class and (plain_spec := _spec_if_same_ids(source.without_class(), spec)):
+            if warn and plain_spec.wrapping.pair != spec.wrapping.pair:
+                warn(_OTHER_PAIRS.format(source.tokenizer_class))
             source, spec, same_ids_as = source.without_class(), plain_spec, source.tokenizer_class
         contents = Contents(spec, source.sidecars)
         if warn and not contents.tables.compiled:
