@@ -1,4 +1,5 @@
 import itertools
+import random
 
 from tokenyard import spec
 from tokenyard.tokenizer import Tokenizer
@@ -43,3 +44,23 @@ def test_words_that_differ_in_one_byte_or_in_length_stay_apart():
     ]
     for word in itertools.chain(words, words):
         assert bytes(tokenizer.encode(word).ids) == word.encode()
+
+
+def test_every_width_of_character_reaches_the_model_as_utf8():
+    tokenizer, rng = Tokenizer(spec.Spec(model=BYTES.model)), random.Random(0)
+    edges = "\0a\x7f\x80\xff\u07ff\u0800\ud7ff\ue000\uffff\ud800\U0010ffff"
+    for _ in range(2000):
+        text = "".join(rng.choices(edges[: rng.randint(1, len(edges))], k=rng.randrange(70)))
+        assert bytes(tokenizer.encode(text).ids) == text.replace("\ud800", "\ufffd").encode()
+
+
+def test_unigram_splits_words_together_as_it_does_alone():
+    """Runs of one letter have too many tokens for a lattice, and the longest words do not fit in one."""
+    rng = random.Random(0)
+    tokens = [b"<unk>", *(b"a" * size for size in range(1, 30)), b"b", b"ab", "éb".encode()]
+    model = spec.Unigram(tokens=tokens, scores=[-float(rng.randint(1, 4)) for _ in tokens], unknown_id=0)
+    cached, uncached = (
+        Tokenizer(spec.Spec(model=model, pre_tokenizers=BYTES.pre_tokenizers), cache_mb=mb) for mb in (1, 0)
+    )
+    text = " ".join("".join(rng.choices(["a", "b", "é", "a" * 40], k=rng.randint(1, 12))) for _ in range(500))
+    assert cached.encode(text).ids == uncached.encode(text).ids

@@ -128,6 +128,39 @@ AVX2 uint32_t find_boundaries_avx2(const BoundaryRules* rules, const uint8_t* ki
     return count;
 }
 
+// For four characters of 32 bits, each holding its UTF-8: the shuffle that closes the gaps. Bit i of the index says that
+// character i has two bytes or more, and bit i + 4 that it has three.
+struct Utf8Shuffles {
+    uint8_t rows[256][16] = {};
+    constexpr Utf8Shuffles() {
+        for (int index = 0; index < 256; index++)
+            for (int character = 0, out = 0; character < 4; character++)
+                for (int byte = 0; byte <= (index >> character & 1) + (index >> (character + 4) & 1); byte++)
+                    rows[index][out++] = 4 * character + byte;
+    }
+};
+
+// Writes 16 characters as UTF-8 and returns its size, or 0 if one is a surrogate. May write 12 bytes more.
+// The scalar version is in utf8.pyx.
+AVX2 size_t write_16_chars_avx2(const uint16_t* text, uint8_t* out) {
+    static constexpr Utf8Shuffles shuffles;
+    const __m256i all = _mm256_loadu_si256((const __m256i*)text);
+    if (_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_srli_epi16(all, 11), _mm256_set1_epi16(0xD800 >> 11)))) return 0;
+    size_t size = 0;
+    for (int first = 0; first < 16; first += 4) {
+        const __v4si code = (__v4si)_mm_cvtepu16_epi32(_mm_loadl_epi64((const __m128i*)(text + first)));
+        const __v4si two = 0x80C0 | code >> 6 | (code & 0x3F) << 8;
+        const __v4si three = 0x8080E0 | code >> 12 | (code >> 6 & 0x3F) << 8 | (code & 0x3F) << 16;
+        const __v4si has_two = code > 0x7F, has_three = code > 0x7FF;
+        const __v4si bytes = (code & ~has_two) | (two & has_two & ~has_three) | (three & has_three);
+        const int index = _mm_movemask_ps((__m128)has_two) | _mm_movemask_ps((__m128)has_three) << 4;
+        const __m128i shuffle = _mm_loadu_si128((const __m128i*)shuffles.rows[index]);
+        _mm_storeu_si128((__m128i*)(out + size), _mm_shuffle_epi8((__m128i)bytes, shuffle));
+        size += 4 + __builtin_popcount(index);
+    }
+    return size;
+}
+
 // SSE2 has a minimum only for floats, and positive floats are ordered as their bits are.
 static inline int32_t min_of_32(const int32_t* keys) {
     __m128 rows[8];
@@ -142,6 +175,7 @@ static inline bool has_avx2() { return false; }
 #define find_byte_avx2 find_byte_scalar
 #define read_ascii_avx2 read_ascii_scalar
 #define find_boundaries_avx2 find_boundaries_scalar
+static inline size_t write_16_chars_avx2(const uint16_t*, uint8_t*) { return 0; }
 #define min_of_32 min_of_32_scalar
 #endif
 

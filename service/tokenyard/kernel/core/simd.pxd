@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 cdef extern from "simd.h" nogil:
     ctypedef struct BoundaryRules:
@@ -14,5 +14,6 @@ cdef extern from "simd.h" nogil:
     uint32_t read_ascii_avx2(const uint8_t*, const uint8_t*, uint32_t, uint32_t, uint8_t*, uint32_t*)
     uint32_t find_boundaries_scalar(const BoundaryRules*, const uint8_t*, const uint32_t*, uint32_t, uint32_t*)
     uint32_t find_boundaries_avx2(const BoundaryRules*, const uint8_t*, const uint32_t*, uint32_t, uint32_t*)
+    size_t write_16_chars_avx2(const uint16_t*, uint8_t*)
     int32_t min_of_32_scalar(const int32_t*)
     int32_t min_of_32(const int32_t*)

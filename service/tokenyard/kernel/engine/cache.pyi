@@ -1,5 +1,7 @@
 from typing import Self, final
 
+__pyx_capi__: dict[str, object]  # The functions that other compiled modules call.
+
 @final
 class SegmentCache:
     hits: int

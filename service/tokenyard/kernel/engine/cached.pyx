@@ -12,7 +12,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.string cimport memcmp, memcpy, memset
 
-from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, prefetch
+from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, prefetch, trailing_zeros
 from tokenyard.kernel.core.ids cimport make_room
 from tokenyard.kernel.engine.cache cimport (
     INLINE_IDS, MAX_KEY, PLACED_BIT, SHORT_KEY, Entry, find, front_entry, make_key, map_memory, same_key, set_for,
@@ -29,7 +29,7 @@ cdef enum:
     UNCACHED = 0x7FFFFFFF  # As a count: encode this segment without the cache. It exceeds any sum of real counts.
     DUPLICATE_SLOTS = 256  # A small hash table of a window's misses, so that a repeated one is encoded once.
     FIRST_ORIGIN = 1  # Of a copied segment. Origin 0 is the start of the text, for which trimming has its own rule.
-    GROUP = 128  # Entries that are prefetched at a time.
+    GROUP = 64  # Entries that are prefetched at a time: one for each bit of a mask.
 
 
 @cython.final
@@ -160,8 +160,9 @@ cdef class CachedEncoder:
                 ids = find(self.cache, lookup.key, lookup.data, lookup.size, &found, &is_aging) if is_reading else NULL
                 if ids:
                     self.set_value(lookup, ids, found)
-                    self.aging[aging] = Aging(lookup.key, lookup.size)
-                    aging += is_aging
+                    if is_aging:
+                        self.aging[aging] = Aging(lookup.key, lookup.size)
+                        aging += 1
                 else:
                     self.uncached.model.prefetch_word(lookup.data, lookup.size)
                     self.lookups[missing] = lookup[0]
@@ -335,10 +336,12 @@ cdef class CachedEncoder:
 
 cdef inline size_t copy_from_front(CachedEncoder encoder, Bytes data, size_t count, bint needs_ids) noexcept nogil:
     cdef Front front = encoder.front
-    cdef uint64_t tag = encoder.tag
+    cdef uint64_t tag = encoder.tag, lacking
     cdef const Key* padding = encoder.cache.padding
     cdef const uint32_t* bounds = encoder.bounds
-    cdef size_t first = 0, listed = 0, start = bounds[0], end, size, index, segment
+    cdef size_t first = 0, listed = 0, start = bounds[0], end
+    cdef Py_ssize_t size, index
+    cdef Value* values = encoder.values
     cdef const Entry* entries[GROUP]
     cdef const Entry* entry
     cdef Key keys[GROUP]
@@ -349,14 +352,17 @@ cdef inline size_t copy_from_front(CachedEncoder encoder, Bytes data, size_t cou
             keys[index] = short_key(padding, data + start, min(end - start, <size_t>SHORT_KEY + 1), tag)
             entries[index], start = front_entry(front, keys[index]), end
             prefetch(entries[index])
-        for index in range(size):
-            segment, entry = first + index, entries[index]
-            encoder.not_in_front[listed] = segment
+        lacking = 0  # A mask, since appending to a list would make each step wait for the one before.
+        for index in range(size - 1, -1, -1):
+            entry = entries[index]
             if needs_ids:
-                encoder.values[segment] = entry.value
-                listed += (not same_key(entry.key, keys[index])) | (entry.value.count > INLINE_IDS)
+                values[first + index] = entry.value
+                lacking += lacking + ((not same_key(entry.key, keys[index])) | (entry.value.count > INLINE_IDS))
             else:
-                encoder.values[segment].count = entry.value.count
-                listed += not same_key(entry.key, keys[index])
+                values[first + index].count = entry.value.count
+                lacking += lacking + (not same_key(entry.key, keys[index]))
+        while lacking:
+            encoder.not_in_front[listed] = first + trailing_zeros(lacking)
+            listed, lacking = listed + 1, lacking & lacking - 1
         first += size
     return listed

@@ -10,12 +10,14 @@ rounding could overturn it. The cache uses the split only below that.
 cimport cython
 from libc.math cimport INFINITY, exp, fabs, log1p
 from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
 from libcpp.algorithm cimport reverse
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, char_width
 from tokenyard.kernel.core.saving cimport Block
 from tokenyard.kernel.core.trie cimport Node, Trie, node_id, step
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel, is_banned, next_random, scratch_memory
+from tokenyard.kernel.models.lattice cimport END_OF_WORD, GROUP_SIZE, Edge, Lattice, find_edges
 
 cdef double UNKNOWN_PENALTY = 10
 cdef double RESET_TOTAL = 100_000  # Past this, `sentencepiece` starts its total again from 0.
@@ -82,6 +84,53 @@ cdef class Unigram(TokenizerModel):
         else:
             self.search(word, size, best, state, ALONE)
         return self.read_path(word, size, best, state)
+
+    cdef int encode_all(self, Bytes data, const Part* parts, size_t count, ModelState state) except -1 nogil:
+        cdef Lattice lattice
+        cdef size_t first = 0, end, size
+        while first < count:
+            end, lattice.size = first, 0
+            while end < count and not self.carries_total:
+                if parts[end].id == NO_ID:
+                    size = parts[end].end - parts[end].start
+                    if lattice.size + size >= GROUP_SIZE:
+                        break
+                    memcpy(lattice.text + lattice.size, data + parts[end].start, size)
+                    lattice.text[lattice.size + size] = END_OF_WORD
+                    lattice.size += size + 1
+                end += 1
+            if end > first and find_edges(&lattice, self.trie, self.score_table()):
+                self.encode_group(&lattice, parts + first, end - first, state)
+            else:
+                end = count if self.carries_total else max(end, first + 1)
+                TokenizerModel.encode_all(self, data, parts + first, end - first, state)
+            first = end
+        return 0
+
+    cdef int encode_group(self, Lattice* lattice, const Part* parts, size_t count, ModelState state) except -1 nogil:
+        """`search` with mode ALONE, on the lattice of these parts' words."""
+        cdef Best best[GROUP_SIZE + 1]
+        cdef const double* scores = self.score_table()
+        cdef size_t index
+        cdef uint32_t start = 0, size, at
+        cdef Edge edge
+        best[0].score = 0
+        for index in range(lattice.size):
+            best[index + 1] = Best(0 if lattice.text[index] == END_OF_WORD else -INFINITY, -INFINITY, 0, NO_ID)
+        for index in range(lattice.count):
+            edge = lattice.edges[index]
+            score = self.unknown_score if edge.id == NO_ID else scores[edge.id + 1]
+            offer(best, edge.start, edge.end, edge.id, score, state, ALONE)
+        for index in range(count):
+            if parts[index].id != NO_ID:
+                state.tokens.push_back(Part(0, 0, NO_ID))
+                continue
+            size = parts[index].end - parts[index].start
+            for at in range(start + 1, start + size + 1):  # From now on, positions are within the word.
+                best[at].start = max(best[at].start, start) - start
+            self.read_path(lattice.text + start, size, best + start, state)
+            start += size + 1
+        return 0
 
     cdef inline void search(self, Bytes word, uint32_t size, Best* best, ModelState state, Mode mode) noexcept nogil:
         cdef uint32_t start = 0, end, char_end, reached = 0, characters = 0

@@ -86,9 +86,10 @@ cdef class WordMarks(Stage):
             end -= 1
         if self.frame_opens_word and began_with_space and is_lone_space(text.data, 0, end):
             start = 1
-        cdef Output out = grow(text, 0, text.size)
+        cdef Output out
+        grow(text, &out, 0, text.size)
         if start < end:
-            out = self.write_runs(text, out, start, end)
+            self.write_runs(text, &out, start, end)
         elif self.frame_opens_word:
             put_byte(text, &out, WORD_START, 0)
         text.draft.resize(written(text, out))
@@ -102,7 +103,8 @@ cdef class WordMarks(Stage):
         text.parts.push_back(Part(marked, text.draft.size(), NO_ID))
         return text.adopt_draft()
 
-    cdef Output write_runs(self, Text text, Output out, uint32_t start, uint32_t end) except * nogil:
+    cdef int write_runs(self, Text text, Output* output, uint32_t start, uint32_t end) except -1 nogil:
+        cdef Output out = output[0]
         cdef Bytes data = text.data
         cdef Run run
         cdef uint32_t at = start
@@ -112,7 +114,7 @@ cdef class WordMarks(Stage):
         while at < end:
             run = self.read_run(data, at, end)
             if <size_t>(out.limit - out.at) < room_for(run.end - at):
-                out = grow(text, written(text, out), run.end - at)
+                grow(text, &out, written(text, out), run.end - at)
             if run.first & GROUP == LETTER:
                 self.write_word(text, &out, run, may_contract and is_contraction(data + at, run.end - at))
                 may_contract = False
@@ -131,7 +133,8 @@ cdef class WordMarks(Stage):
                     put_byte(text, &out, WORD_END, run.end - 1)
                 may_contract = opens_quote and not after_edge
             at, after_edge = run.end, takes_mark(run, run.last)
-        return out
+        output[0] = out
+        return 0
 
     cdef inline Run read_run(self, Bytes data, uint32_t start, uint32_t end) noexcept nogil:
         cdef uint32_t after = start
@@ -222,10 +225,11 @@ cdef inline size_t room_for(size_t run_size) noexcept nogil:
     return run_size + run_size // 2 + 32
 
 
-cdef Output grow(Text text, size_t used, size_t run_size) except * nogil:
+cdef inline int grow(Text text, Output* out, size_t used, size_t run_size) except -1 nogil:
     text.draft.resize(used + used // 2 + room_for(run_size))
     cdef uint8_t* first = <uint8_t*>text.draft.data()
-    return Output(first + used, first + text.draft.size())
+    out[0] = Output(first + used, first + text.draft.size())
+    return 0
 
 
 cdef inline bint is_lone_space(Bytes data, uint32_t at, uint32_t end) noexcept nogil:

@@ -14,7 +14,9 @@ from tokenyard.kernel.core.basics cimport NO_ID, Bytes, Part, char_width, prefet
 from tokenyard.kernel.core.chars cimport CharTable, read_value
 from tokenyard.kernel.core.saving cimport Block
 from tokenyard.kernel.core.trie cimport Trie, longest_match
-from tokenyard.kernel.core.vocabulary cimport Vocabulary, find_token, first_slot, token_count, token_data, token_size
+from tokenyard.kernel.core.vocabulary cimport (
+    Vocabulary, find_token, first_slot, likely_token, token_count, token_data, token_size
+)
 from tokenyard.kernel.models.base cimport ModelState, TokenizerModel, is_banned, scratch_memory
 from tokenyard.kernel.models.bpe.best_pair cimport next_merge
 from tokenyard.kernel.models.bpe.initial_symbols cimport InitialSymbols, add_ascii_symbols, whole_character
@@ -161,7 +163,7 @@ cdef class Bpe(TokenizerModel):
             if parts[index].id == NO_ID:
                 size = parts[index].end - parts[index].start
                 needed += word_memory_size(size)
-                id = max(first_slot(self.vocabulary, data + parts[index].start, size).id, 0)
+                id = likely_token(self.vocabulary, data + parts[index].start, size)
                 prefetch(token_data(self.vocabulary, id))
                 prefetch(&self.stands_alone.memory[id])
         return needed

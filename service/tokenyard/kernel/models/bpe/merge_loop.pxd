@@ -6,6 +6,7 @@ changed, and several words take turns, so that their look-ups overlap.
 
 from libc.stdint cimport uint32_t, uint64_t
 
+from tokenyard.kernel.core.basics cimport trailing_zeros
 from tokenyard.kernel.models.base cimport ModelState
 from tokenyard.kernel.models.bpe.best_pair cimport next_merge
 from tokenyard.kernel.models.bpe.lookups cimport MAX_WORDS, LookupQueue, finish_lookups, queue_pair
@@ -29,19 +30,18 @@ cdef inline void merge_all(
     Word* words, size_t count, LookupQueue* queue, PairTable pairs, ModelState state
 ) noexcept nogil:
     """Each round makes one merge in every word that still has a pair with a rank."""
-    cdef Word* active[MAX_WORDS]
     cdef uint32_t places[MAX_WORDS]
-    cdef size_t index, kept
-    cdef uint64_t winner
-    for index in range(count):
-        active[index] = &words[index]
-    while count:
+    cdef uint64_t active = (<uint64_t>2 << count - 1) - 1 if count else 0, left, winner  # A bit for each word.
+    cdef size_t index
+    while active:
         finish_lookups(queue, state)
-        kept = 0
-        for index in range(count):
-            winner = next_merge(active[index])
-            active[kept], places[kept] = active[index], <uint32_t>winner
-            kept += winner >> 32 != NO_RANK
-        count = kept
-        for index in range(count):
-            merge_at(active[index], places[index], queue, pairs)
+        left = active
+        while left:
+            index, left = trailing_zeros(left), left & left - 1
+            winner = next_merge(&words[index])
+            places[index] = <uint32_t>winner
+            active ^= <uint64_t>(winner >> 32 == NO_RANK) << index
+        left = active
+        while left:
+            index, left = trailing_zeros(left), left & left - 1
+            merge_at(&words[index], places[index], queue, pairs)
