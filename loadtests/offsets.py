@@ -1,6 +1,6 @@
 """The speed of encoding with offsets, as a share of the speed without them.
 
-uv run python -m loadtests.offsets [--vocabulary NAME ...] [--rounds 3]
+uv run --group bench python -m loadtests.offsets [--vocabulary NAME ...] [--rounds 3]
 """
 
 import argparse

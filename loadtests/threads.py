@@ -1,6 +1,6 @@
 """What a second core adds to a long batch, as threads that share a warm tokenizer and as two processes.
 
-uv run python -m loadtests.threads [--vocabulary NAME ...] [--rounds 7]
+uv run --group bench python -m loadtests.threads [--vocabulary NAME ...] [--rounds 7]
 """
 
 import argparse
