@@ -50,6 +50,7 @@ cdef class CachedEncoder:
     cdef vector[Span] copy_origins
 
     cdef void report(self) noexcept
+    cdef bint has_swollen(self) noexcept
     cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil
     cdef inline int gather_text(self, Job job, Segmenter segmenter, uint32_t start, uint32_t end) except -1 nogil
     cdef inline int gather_known(self, uint32_t end, int32_t id) except -1 nogil

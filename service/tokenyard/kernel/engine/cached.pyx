@@ -29,6 +29,7 @@ cdef enum:
     UNCACHED = 0x7FFFFFFF  # As a count: encode this segment without the cache. It exceeds any sum of real counts.
     DUPLICATE_SLOTS = 256  # A small hash table of a window's misses, so that a repeated one is encoded once.
     FIRST_ORIGIN = 1  # Of a copied segment. Origin 0 is the start of the text, for which trimming has its own rule.
+    MAX_KEPT_IDS = 1 << 19
     GROUP = 64  # Entries that are prefetched at a time: one for each bit of a mask.
 
 
@@ -44,6 +45,10 @@ cdef class CachedEncoder:
         self.cache.lookups += self.lookups_made
         self.cache.misses += self.misses
         self.lookups_made = self.misses = 0
+
+    cdef bint has_swollen(self) noexcept:
+        """Whether an unusual text has left it with more working memory than is worth keeping."""
+        return self.overflow.capacity() + self.new_ids.capacity() + 2 * self.copy_origins.capacity() > MAX_KEPT_IDS
 
     cdef int encode(self, Job job, Segmenter segmenter) except -1 nogil:
         """Encodes the text's parts. With no segmenter, each part is one segment."""

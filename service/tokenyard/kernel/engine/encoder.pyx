@@ -144,7 +144,7 @@ cdef class Encoder:
     cdef int give_back(self, CachedEncoder cached) except -1:
         if cached is not None:
             cached.report()
-            if len(self.idle) < MAX_IDLE:
+            if len(self.idle) < MAX_IDLE and not cached.has_swollen():
                 self.idle.append(cached)
         return 0
 
