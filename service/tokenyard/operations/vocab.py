@@ -1,17 +1,22 @@
 """A page of a tokenizer's vocabulary."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from tokenyard.operations.context import Context
 from tokenyard.operations.requests import Request, Resolved
+from tokenyard.tokenizer import Tokenizer
 
 TokenBytes = Annotated[bytes, Meta(description="The bytes that the token stands for, in base64.")]
 
 
 class VocabRequest(Request, kw_only=True):
     q: Annotated[str, Meta(max_length=1000, description="Only tokens whose spelling or text holds this.")] = ""
+    order: Annotated[
+        Literal["id", "closest"],
+        Meta(description="`id` lists by id. `closest` puts an exact match for `q` first, and then the shortest."),
+    ] = "id"
     offset: Annotated[int, Meta(ge=0, description="How many matches to pass over.")] = 0
     limit: Annotated[int, Meta(ge=1, le=10_000, description="The most tokens to give.")] = 100
 
@@ -32,13 +37,25 @@ class VocabPage(Struct):
 
 
 def list_vocab(request: VocabRequest, context: Context, ref: str) -> VocabPage:
-    """List or search a tokenizer's vocabulary, in the order of its ids."""
+    """List or search a tokenizer's vocabulary."""
     loaded = context.registry.resolve(ref)
     tokenizer = loaded.tokenizer
     matches = tokenizer.search(request.q)
+    if request.order == "closest":
+        matches = _closest_first(matches, request.q, tokenizer)
     special = set(tokenizer.special_tokens.values())
     entries = [
         VocabEntry(token_id, tokenizer.token(token_id) or "", tokenizer.token_bytes(token_id), token_id in special)
         for token_id in matches[request.offset : request.offset + request.limit]
     ]
     return VocabPage(loaded.ref, len(matches), request.offset, request.limit, entries)
+
+
+def _closest_first(matches: list[int], query: str, tokenizer: Tokenizer) -> list[int]:
+    wanted = query.encode(errors="replace")
+
+    def distance(token_id: int) -> tuple[bool, bool, int]:
+        content = tokenizer.token_bytes(token_id)
+        return tokenizer.token(token_id) != query, content != wanted, len(content)
+
+    return sorted(matches, key=distance)
