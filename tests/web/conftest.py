@@ -1,4 +1,4 @@
-"""Headless Chromium, and pages that fail their test if they throw, break their policy or call another origin."""
+"""Headless browsers, and pages that fail their test if they throw, break their policy or call another origin."""
 
 import shutil
 
@@ -7,19 +7,44 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import program
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
 PATIENCE_MS = 20_000
 
 
 # Not for the session: while Playwright runs, its event loop is in the way of any other.
 @pytest.fixture(scope="package")
-def browser():
-    path = program(next(filter(shutil.which, BROWSERS), BROWSERS[0]))
+def playwright():
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=["--disable-quic", "--no-proxy-server"])
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def chromium(playwright):
+    with playwright.chromium.launch(
+        executable_path=path_of("chromium"), args=["--disable-quic", "--no-proxy-server"]
+    ) as launched:
         yield launched
-        launched.close()
+
+
+@pytest.fixture(scope="package")
+def firefox(playwright):
+    """The system's own, over WebDriver BiDi, in place of Playwright's patched build."""
+    preferences = {"dom.events.testing.asyncClipboard": True, "network.proxy.type": 0}
+    with playwright.firefox.launch(
+        channel="moz-firefox", executable_path=path_of("firefox"), firefox_user_prefs=preferences
+    ) as launched:
+        yield launched
+
+
+def path_of(browser):
+    return program(next(filter(shutil.which, PROGRAMS[browser]), PROGRAMS[browser][0]))
+
+
+@pytest.fixture
+def browser(request):
+    """Chromium, unless the test is marked `in_both_browsers`."""
+    return request.getfixturevalue(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -28,11 +53,13 @@ def visit(browser):
     contexts, faults = [], []
 
     def open_page(root, path="/", **options):
-        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
+        if browser.browser_type.name == "chromium":
+            options["permissions"] = ["clipboard-read", "clipboard-write"]
+        context = browser.new_context(**options)
         context.set_default_timeout(PATIENCE_MS)
         contexts.append(context)
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: is_fault(message) and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(root + "/") or faults.append(request.url))
         page.goto(root + path)
@@ -52,4 +79,4 @@ def is_fault(message):
 
 @pytest.fixture
 def page(visit, server):
-    return visit(server.url)
+    return visit(server.url, "/#compare")

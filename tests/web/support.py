@@ -3,13 +3,15 @@
 import json
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
-from playwright.sync_api import expect
+import pytest
 
-from tests.support.server import environment
+from tests.support.server import environment, wait_until
+
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 def card(page, name):
@@ -21,14 +23,22 @@ def enter(page, text, *tokenizers):
     page.locator(".card").first.wait_for()
     for name in tokenizers:
         page.locator(f'#chosen [value="{name}"]').check()
-    page.evaluate("text => navigator.clipboard.writeText(text)", text)  # `fill` takes seconds on many lines.
-    page.locator("#text").press("ControlOrMeta+a")
-    page.keyboard.press("ControlOrMeta+v" if text else "Delete")
+    paste(page, "#text", text)
     wait_for_tokens(page)
 
 
+def paste(page, editor, text):
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)  # `fill` takes seconds on many lines.
+    page.locator(editor).press("ControlOrMeta+a")
+    page.keyboard.press("ControlOrMeta+v" if text else "Delete")
+
+
+def open_view(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
 def wait_for_tokens(page):
-    page.locator("#cards:not(.stale)").wait_for()
+    page.locator("#cards:not([data-stale])").wait_for()
 
 
 def boxes(page, name):
@@ -37,8 +47,13 @@ def boxes(page, name):
 
 def run_copied_curl(page, button, **variables):
     """The answer that the button's command gets in a real shell."""
+    page.evaluate("navigator.clipboard.writeText('')")
     page.locator(button).click()
-    expect(page.locator(button)).to_have_text("Copied")
+    wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
+    return run_clipboard(page, **variables)
+
+
+def run_clipboard(page, **variables):
     command = page.evaluate("navigator.clipboard.readText()")
     env = environment({"no_proxy": "*", **variables})
     return json.loads(subprocess.run(["sh"], input=command.encode(), env=env, capture_output=True, check=True).stdout)
@@ -49,19 +64,21 @@ def scrolls_sideways(page):
 
 
 @contextmanager
-def behind_prefix(url, prefix):
-    """The address at which a proxy serves `url` under `prefix`, which it strips."""
+def behind_proxy(url, prefix="", before=lambda path, body: None):
+    """The address at which a proxy serves `url` under `prefix`, which it strips. `before` can hold a request up."""
 
     class Proxy(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             path = self.path.removeprefix(prefix)
+            before(path, body)
             answer = client.request(self.command, path, content=body, headers=dict(self.headers))
             self.send_response_only(answer.status_code)
             for name, value in answer.headers.items():
                 self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(answer.content)
+            with suppress(ConnectionError):  # The page gives up on an answer that it no longer wants.
+                self.end_headers()
+                self.wfile.write(answer.content)
 
         do_GET = do_POST = forward
 

@@ -1,15 +1,18 @@
 """The Compare view, in a browser."""
 
+import re
 from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.web.support import boxes, card, enter, run_copied_curl, wait_for_tokens
+from tests.support.server import wait_until
+from tests.web.support import boxes, card, enter, in_both_browsers, run_copied_curl, wait_for_tokens
 
 FAMILY = "👨‍👩‍👧‍👦"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> &amp; '$(exit 1)' \"`exit 1`\" \\"
 
 
+@in_both_browsers
 def test_typing_shows_tokens_counts_and_bars(page):
     enter(page, "")
     page.keyboard.type("Hello tokenizers")
@@ -31,14 +34,11 @@ def test_typing_shows_tokens_counts_and_bars(page):
     page.get_by_role("radio", name="Spelling").check()
     expect(card(page, "bert").locator(".chip")).to_have_text(["hello", "token", "##izer", "##s"])
 
-    page.reload()
-    expect(card(page, "bert")).to_be_visible()
-
 
 def test_every_example_is_drawn_whole_beside_its_count(page, server):
     names = ["gpt2", "roberta", "bert", "t5", "xlmr-sp", "mistral-v1", "o200k_base"]
     enter(page, "", *names)
-    examples = page.get_by_role("group", name="Examples").get_by_role("button").all()
+    examples = page.get_by_role("group", name="Examples", exact=True).get_by_role("button").all()
     assert len(examples) == 5
     for example in examples:
         example.click()
@@ -79,25 +79,51 @@ def test_each_line_runs_in_its_own_direction(page):
 
 def test_costs_mark_estimates_and_follow_the_chosen_models(page, server):
     enter(page, "Hello, world!")
-    page.get_by_label("output tokens").fill("5000")
+    costs = page.locator("#text-costs")
+    costs.get_by_label("output tokens").fill("5000")
     total = Decimal(server.answer("/count", text="Hello, world!", model="gpt-4o", output_tokens=5000)["cost"]["total"])
-    rows = page.locator("#cost-rows tr")
+    rows = costs.locator("tbody tr")
     expect(rows.first.locator("th, td")).to_have_text(["gpt-4o", "4", f"${total * 1000:.2f}", "×"])
     expect(rows.filter(has_text="claude")).to_contain_text("estimate≈ 4≈ $")
-    expect(page.locator("#estimates")).to_contain_text("Estimated with o200k_base@1")
+    expect(costs.locator(".estimates")).to_contain_text("Estimated with o200k_base@1")
 
-    page.get_by_label("Model to add").fill("gpt-4x")
+    costs.get_by_label("Model to add").fill("gpt-4x")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Unknown model 'gpt-4x'")
+    expect(page.get_by_role("alert")).to_have_text(re.compile(r"^Unknown model 'gpt-4x'\. Did you mean [^/]*\?$"))
     expect(page.locator('#models [value="gpt-4"]')).to_be_attached()
-    expect(page.get_by_role("alert")).to_be_visible()
-    page.get_by_label("Model to add").fill("gpt-4")
+    costs.get_by_label("Model to add").fill("gpt-4")
     page.keyboard.press("Enter")
-    expect(rows.last.locator("th")).to_have_text("gpt-4 too long for it")  # It writes at most 4,096 tokens.
-    page.get_by_label("Remove gpt-4o").click()
+    expect(rows.last.locator("th")).to_have_text("gpt-4 does not fit")  # It writes at most 4,096 tokens.
+    costs.get_by_label("Remove gpt-4o").click()
     expect(rows).to_have_count(4)
-    answer = run_copied_curl(page, "#cost-curl")
+    answer = run_copied_curl(page, "#text-costs-curl")
     assert [row["model"] for row in answer["results"]] == ["gpt-5", "claude-sonnet-4-5", "gemini-2.5-flash", "gpt-4"]
+
+
+def test_the_cheapest_that_fits_is_named_and_no_bad_choice_spoils_the_rest(visit, server):
+    page = visit(server.url, "/#compare?tokenizers=gone&models=gpt-4o-mini,retired,gpt-5")
+    costs = page.locator("#text-costs")
+    verdict, requests = costs.get_by_role("status"), costs.get_by_label("requests")
+    expect(verdict).to_contain_text("The cheapest that fits is gpt-4o-mini, at $")
+    expect(costs.locator("tbody th").nth(1)).to_contain_text("Unknown model 'retired'")
+    expect(page.locator("#not-loaded")).to_have_text("This server has not loaded gone.")
+    page.click("#compare-curl")
+    expect(page.locator("#compare-curl")).to_have_text("Nothing to copy")
+
+    costs.get_by_label("output tokens").fill("20000")
+    expect(verdict).to_contain_text("fits is gpt-5,")
+    expect(costs.locator(".best th")).to_have_text("gpt-5")
+    costs.get_by_label("output tokens").fill("200000")
+    expect(verdict).to_have_text("It fits none of these models.")
+
+    requests.fill("1000000000")
+    assert requests.evaluate("input => input.scrollWidth <= input.clientWidth")
+    for number in ("0", "1.5", "1000000001", ""):
+        requests.fill("1")
+        expect(costs).to_contain_text("$")
+        requests.fill(number)
+        expect(costs.get_by_role("alert")).to_contain_text("a whole number from 1 to 1,000,000,000")
+        expect(costs).not_to_contain_text("$")
 
 
 def test_text_stays_text_on_the_page_and_in_the_shell(page, server):
@@ -108,17 +134,12 @@ def test_text_stays_text_on_the_page_and_in_the_shell(page, server):
     assert server.answer("/decode", tokenizer="gpt2", ids=ids)["text"] == MARKUP
 
 
-def test_the_keyboard_reaches_a_token_and_its_explanation(page):
-    enter(page, "Hello tokenizers")
-    page.focus("#compare-curl")
-    for key in ("Tab", "ArrowRight"):
-        page.keyboard.press(key)
-    expect(page.get_by_role("tooltip")).to_contain_text("11241")
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Text to explain")).to_have_value(" tokenizers")
-    expect(page.get_by_role("slider")).to_be_focused()
-    page.keyboard.press("End")
-    expect(page.locator("#caption")).to_have_text("The result is 2 tokens: 11241, 11341")
+def test_a_wide_card_draws_until_it_can_scroll(visit, server):
+    page = visit(server.url, "/#compare?tokenizers=gpt2", viewport={"width": 1500, "height": 900})
+    enter(page, "पुस्तकालय नौ बजे खुलता है। " * 400)
+    strip = page.locator(".strip")
+    assert strip.evaluate("strip => strip.scrollHeight > 2 * strip.clientHeight")
+    wait_until(lambda: strip.evaluate("strip => (strip.scrollTop = 1e6, strip.textContent.length)") == 400 * 27)
 
 
 def test_a_long_text_is_counted_whole_and_drawn_as_it_is_reached(page, server):

@@ -1,12 +1,14 @@
 """The pages as an operator meets them: their headers, keys, limits, prefixes and the switch."""
 
+from subprocess import CalledProcessError
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.problems import assert_problem
 from tests.support.server import Server
 from tests.support.stores import add_words
-from tests.web.support import behind_prefix, boxes, card, enter, run_copied_curl
+from tests.web.support import behind_proxy, boxes, card, enter, run_clipboard, run_copied_curl
 
 
 @pytest.fixture(scope="module")
@@ -46,11 +48,11 @@ def test_a_setting_turns_the_pages_off(store):
 def test_the_pages_work_with_a_key_under_a_prefix_and_within_limits(visit, store):
     with (
         Server(store, "--api-keys", "s3cret", "--max-include-bytes", "500") as server,
-        behind_prefix(server.url, "/tools/tokens") as root,
+        behind_proxy(server.url, "/tools/tokens") as root,
     ):
-        page = visit(root)
+        page = visit(root, "/#compare")
         page.get_by_role("button", name="Cancel").click()
-        expect(page.get_by_role("alert")).to_contain_text("needs an API key")
+        expect(page.get_by_role("alert")).to_contain_text("needs an API key. Try again to enter one.")
         page.get_by_role("button", name="Try again").click()
         for prompt, key in (("needs a key", "wrong"), ("refused that key", "s3cret")):
             expect(page.get_by_role("dialog")).to_contain_text(prompt)
@@ -59,27 +61,22 @@ def test_the_pages_work_with_a_key_under_a_prefix_and_within_limits(visit, store
         enter(page, "one two")
         assert boxes(page, "words") == ["one", " two"]
         assert run_copied_curl(page, "#compare-curl", TOKENYARD_KEY="s3cret")["results"][0]["ids"] == [1, 2]
+        expect(page.locator("#compare-curl")).to_contain_text("needs $TOKENYARD_KEY")
         assert "s3cret" not in page.evaluate("navigator.clipboard.readText()")
+        with pytest.raises(CalledProcessError) as failure:
+            run_clipboard(page)
+        assert b"TOKENYARD_KEY: set it to your API key" in failure.value.stderr
+
         enter(page, "one " * 200)
         expect(card(page, "words")).to_contain_text("200 tokens")
         expect(card(page, "words")).to_contain_text("Too long to draw")
+        assert run_copied_curl(page, "#compare-curl", TOKENYARD_KEY="s3cret")["results"][0]["count"] == 200
         enter(page, "two")
         assert card(page, "words").locator(".strip").text_content() == "two"
 
         page.goto(root + "/schema/")
         page.locator("#post_encode").get_by_role("button", name="Send").click()
         expect(page.locator("#post_encode pre")).to_contain_text("words@1")
-
-
-def test_the_page_says_when_the_server_is_away_and_recovers(page):
-    enter(page, "one")
-    page.context.set_offline(True)
-    page.keyboard.type(" two")
-    expect(page.locator("#compare-problem")).to_contain_text("cannot be reached")
-    page.context.set_offline(False)
-    enter(page, "one three")
-    assert boxes(page, "gpt2") == ["one", " three"]
-    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_without_a_clipboard_the_command_is_shown(page):

@@ -13,14 +13,14 @@ export class Card {
   constructor(ref, details, listeners) {
     this.#ref = ref;
     this.#details = details;
-    this.strip = new Strip(`Tokens of ${ref}`, listeners);
+    this.strip = new Strip(`strip-${ref}`, `Tokens of ${ref}`, listeners);
     const parts = [this.#head, this.strip.element, this.#foot];
     this.element = h("article", { class: "panel card", "aria-label": ref }, parts);
   }
 
   /** `row` is this tokenizer's result from /compare, and `rows` are every card's. */
   show(text, row, rows, mode) {
-    const { algorithm, vocab_size, unknown_id } = this.#details;
+    const { algorithm, vocab_size, unknown_id, has_ids } = this.#details;
     const standing = standingOf(row, rows);
     this.element.classList.toggle("best", standing === "fewest");
     this.element.classList.toggle("unranked", row.unknown > 0);
@@ -28,17 +28,20 @@ export class Card {
       this.#head,
       h("h2", {}, this.#ref),
       h("span", { class: "total" }, h("strong", {}, number(row.count)), row.count === 1 ? " token" : " tokens"),
-      h("span", { class: "muted" }, algorithm),
+      h("span", { class: "muted" }, has_ids ? algorithm : "counts only"),
       h("span", { class: "standing" }, standing),
       bar(row.count, Math.max(...rows.map(({ count }) => count))),
     );
     fill(
       this.#foot,
-      plural(vocab_size, "id"),
+      plural(vocab_size, has_ids ? "id" : "known token"),
       row.count > 0 && ` · ${number(row.bytes_per_token)} bytes a token`,
-      !row.lossless && h("span", { class: "badge", title: "Decoding the ids gives a different text." }, "lossy"),
+      has_ids &&
+        !row.lossless &&
+        h("span", { class: "badge", title: "Decoding the ids gives a different text." }, "lossy"),
     );
     if (row.ids) this.strip.show(text, piecesOf(text, row, unknown_id, mode === "text"), mode);
+    else if (!has_ids) this.strip.say("This vocabulary can count a text, but its ids are not known.");
     else
       this.strip.say("Too long to draw, but the count is of the whole text. Shorten it, or choose fewer tokenizers.");
   }

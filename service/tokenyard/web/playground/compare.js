@@ -1,106 +1,113 @@
 // The Compare view: one text under several tokenizers.
 
-import { call, refresher, tokenizerPath } from "../shared/api.js";
+import { call } from "../shared/api.js";
 import { copiesCurl } from "../shared/curl.js";
-import { byId, fill, h, plural } from "../shared/dom.js";
-import { preferences } from "../shared/storage.js";
+import { byId, fill, h, listed, plural } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
 import { Card } from "./card.js";
 import { startCosts } from "./costs.js";
+import { startEditor } from "./editor.js";
 import { EXAMPLES, WELCOME } from "./examples.js";
+import { excerptFor } from "./excerpt.js";
+import { go, state, update } from "./state.js";
+import { detailsOf } from "./tokenizers.js";
 import { hideTooltip } from "./tooltip.js";
 
 const FIRST_CHOICE = 4;
+const MODES = ["text", "spelling", "id"];
 
-/** `explain(ref, text)` opens the Explain view. */
-export function startCompare(tokenizers, explain) {
-  const editor = byId("text");
+export function startCompare(tokenizers) {
+  const container = byId("cards");
   const cards = new Map();
-  const chosen = () => [...byId("chosen").querySelectorAll(":checked")].map((box) => box.value);
-  const request = () => ({
-    path: "/compare",
-    body: { text: editor.value, tokenizers: chosen(), include: ["tokens", "offsets", "bytes"], offset_unit: "utf16" },
+  const isLoaded = (ref) => tokenizers.some((each) => each.ref === ref);
+  const mode = () => (MODES.includes(state.show) ? state.show : MODES[0]);
+  const editor = { field: "text", replacedField: "replacedTexts", examples: EXAMPLES, welcome: WELCOME };
+  const drawEditor = startEditor(byId("text-editor"), editor);
+  const drawCosts = startCosts(byId("text-costs"));
+  let shown = null;
+
+  const comparing = new Query({ problem: byId("compare-problem"), figures: container, load: compare, draw: drawCards });
+  const opening = new Query({
+    problem: byId("opening-problem"),
+    load: (open, signal) => open(signal),
+    draw: (lesson) => state.view === "compare" && go({ view: "explain", step: "0", ...lesson }, { id: "step" }),
   });
 
-  async function cardFor(ref) {
-    if (!cards.has(ref)) {
-      const onPoint = (piece) => cards.forEach((card) => card.strip.highlight(piece));
-      const details = await call({ path: tokenizerPath(ref) });
-      cards.set(ref, new Card(ref, details, { onPoint, onOpen: (text) => explain(ref, text) }));
+  function cardFor(ref, details) {
+    const onPoint = (piece) => cards.forEach((card) => card.strip.highlight(piece));
+    function onOpen(index) {
+      const { text, refs, rows } = shown;
+      opening.askAfresh((signal) => excerptFor(ref, text, rows[refs.indexOf(ref)], index, signal));
     }
+    if (!cards.has(ref)) cards.set(ref, new Card(ref, details, { onPoint, onOpen }));
     return cards.get(ref);
   }
 
-  const refreshCards = refresher(byId("compare-problem"), async () => {
-    const asked = request();
-    const { text, tokenizers: refs } = asked.body;
-    const container = byId("cards");
-    byId("text-size").textContent = sizeOf(text);
+  function drawCards(answer) {
+    const { text, refs, details, rows } = (shown = answer);
     if (!refs.length) return fill(container, h("p", { class: "muted" }, "Choose a tokenizer to see its tokens."));
-
-    container.classList.add("stale");
-    const [{ results }, ...shown] = await Promise.all([tokensOrCounts(asked), ...refs.map(cardFor)]);
-    const elements = shown.map((card) => card.element);
-    // Putting a card back would lose its focus and its scrolling.
+    const chosen = refs.map((ref, index) => cardFor(ref, details[index]));
+    const elements = chosen.map((card) => card.element);
+    // Putting a card back would lose its scrolling.
     const unchanged = (element, index) => container.children[index] === element;
     if (elements.length !== container.children.length || !elements.every(unchanged)) fill(container, elements);
-    const mode = byId("mode").querySelector(":checked").value;
     hideTooltip();
     cards.forEach((card) => card.strip.highlight(null));
-    shown.forEach((card, index) => card.show(text, results[index], results, mode));
-    container.classList.remove("stale");
-  });
-
-  const refreshCosts = startCosts(() => editor.value);
-  function refresh() {
-    refreshCards();
-    refreshCosts();
+    chosen.forEach((card, index) => card.show(text, rows[index], rows, mode()));
   }
 
-  function exampleButton([name, text]) {
-    function onclick() {
-      editor.value = text;
-      refresh();
-    }
-    return h("button", { class: "pill", onclick }, name);
-  }
-
-  editor.value ||= WELCOME;
-  editor.addEventListener("input", refresh);
-  fill(byId("examples"), Object.entries(EXAMPLES).map(exampleButton));
-  fill(byId("chosen"), checkboxes(tokenizers));
+  const boxes = tokenizers.map(({ ref }) => h("input", { id: `choose-${ref}`, type: "checkbox", value: ref }));
+  fill(
+    byId("chosen"),
+    boxes.map((box) => h("label", { class: "pill" }, box, box.value)),
+  );
   byId("chosen").addEventListener("change", () => {
-    preferences.set("tokenizers", chosen());
-    refreshCards();
+    update({ tokenizers: boxes.filter((box) => box.checked).map((box) => box.value) });
   });
-  byId("mode").addEventListener("change", refreshCards);
-  copiesCurl(byId("compare-curl"), request);
-  return { show: refresh };
-}
+  byId("mode").addEventListener("change", ({ target }) => update({ show: target.value }));
+  copiesCurl(byId("compare-curl"), () => shown?.request);
 
-function checkboxes(tokenizers) {
-  const remembered = tokenizers.filter(({ ref }) => preferences.get("tokenizers")?.includes(ref));
-  const checked = remembered.length ? remembered : firstChoice(tokenizers);
-  return tokenizers.map((each) => {
-    const box = h("input", { type: "checkbox", value: each.ref, checked: checked.includes(each) });
-    return h("label", { class: "pill" }, box, each.ref);
-  });
+  return () => {
+    const { text } = state;
+    const missing = state.tokenizers.filter((ref) => !isLoaded(ref));
+    drawEditor();
+    fill(byId("opening-problem"));
+    byId("text-size").textContent = sizeOf(text);
+    for (const box of boxes) box.checked = state.tokenizers.includes(box.value);
+    byId(`show-${mode()}`).checked = true;
+    fill(byId("not-loaded"), missing.length > 0 && `This server has not loaded ${listed(missing)}.`);
+    return Promise.all([comparing.ask({ text, refs: state.tokenizers.filter(isLoaded) }), drawCosts({ text })]);
+  };
 }
 
 /** The default, today's commonest vocabulary, and then as many different algorithms as there are. */
-function firstChoice(tokenizers) {
+export function firstChoice(tokenizers) {
   const latest = tokenizers.filter((each) => each.latest);
-  const isNewKind = (each) => latest.find(({ algorithm }) => algorithm === each.algorithm) === each;
+  const withIds = latest.filter((each) => each.has_ids);
+  const isNewKind = (each) => withIds.find(({ algorithm }) => algorithm === each.algorithm) === each;
   const favourites = latest.filter(({ name }) => name === "o200k_base");
-  return [...new Set([tokenizers[0], ...favourites, ...latest.filter(isNewKind), ...latest])].slice(0, FIRST_CHOICE);
+  const chosen = [...new Set([tokenizers[0], ...favourites, ...withIds.filter(isNewKind), ...latest])];
+  return tokenizers.filter((each) => chosen.slice(0, FIRST_CHOICE).includes(each)).map(({ ref }) => ref);
 }
 
-/** The server counts far more text than it will list the tokens of. */
-async function tokensOrCounts(request) {
+async function compare({ text, refs }, signal) {
+  if (!refs.length) return { refs };
+  const details = refs.map((ref) => detailsOf(ref, signal));
+  const [answer, ...described] = await Promise.all([tokensOrCounts({ text, tokenizers: refs }, signal), ...details]);
+  return { text, refs, details: described, ...answer };
+}
+
+/** The server counts far more text than it will list the tokens of. `request` is the one that it answered. */
+async function tokensOrCounts(fields, signal) {
+  async function ask(body) {
+    const request = { path: "/compare", body };
+    return { request, rows: (await call(request, signal)).results };
+  }
   try {
-    return await call(request);
+    return await ask({ ...fields, include: ["tokens", "offsets", "bytes"], offset_unit: "utf16" });
   } catch (error) {
     if (error.code !== "limit_exceeded") throw error;
-    return call({ ...request, body: { ...request.body, include: [] } });
+    return ask(fields);
   }
 }
 

@@ -1,108 +1,160 @@
-// The cost of the text for the chosen models.
+// What a text or a request costs on the chosen models.
 
-import { call, refresher } from "../shared/api.js";
+import { InputError, call } from "../shared/api.js";
 import { copiesCurl } from "../shared/curl.js";
-import { bar, byId, fill, h, number, prose } from "../shared/dom.js";
-import { preferences } from "../shared/storage.js";
+import { bar, fill, h, listed, number, plural, prose } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
+import { withFields } from "./body.js";
+import { bind } from "./controls.js";
+import { about, money } from "./figures.js";
+import { modelAdder } from "./models.js";
+import { state, update } from "./state.js";
 
-const FIRST_CHOICE = ["gpt-4o", "gpt-5", "claude-sonnet-4-5", "gemini-2.5-flash"];
+const QUANTITIES = {
+  requests: { name: "The number of requests", min: 1, max: 1_000_000_000 },
+  output: { name: "The number of output tokens", min: 0, max: 10_000_000 },
+};
 
-/** Returns the function that refreshes the table. */
-export function startCosts(currentText) {
-  const input = byId("model");
-  let models = preferences.get("models") ?? FIRST_CHOICE;
-  const request = () => ({
-    path: "/compare",
-    body: { text: currentText(), models, output_tokens: wholeNumber(byId("output-tokens")) },
-  });
+/** One of the state's quantities as a number. One that is out of range is refused, never priced as another. */
+export function quantity(field, value) {
+  const { name, min, max } = QUANTITIES[field];
+  const amount = value.trim() ? Number(value) : NaN;
+  if (Number.isInteger(amount) && amount >= min && amount <= max) return amount;
+  throw new InputError(`${name} must be a whole number from ${number(min)} to ${number(max)}.`);
+}
 
-  const refresh = refresher(byId("cost-problem"), async () => {
-    let rows = models.map((model) => ({ model })); // If the request fails, its models can still be removed.
-    try {
-      rows = models.length ? (await call(request())).results : [];
-    } finally {
-      drawTable(rows, (unwanted) => {
-        choose(models.filter((model) => model !== unwanted));
-        input.focus();
-      });
-    }
-  });
+/**
+ * Fills the `panel`, and returns the function that prices an input: `{text}`, or `{body, ownModel}` for a request,
+ * or null for nothing.
+ */
+export function startCosts(panel) {
+  const id = (name) => `${panel.id}-${name}`;
+  const field = (name) => {
+    const { min, max } = QUANTITIES[name];
+    return bind(h("input", { id: id(name), class: name, type: "number", min, max, required: true }), name);
+  };
+  const [verdict, rows, notes] = [h("p", { class: "verdict", role: "status" }), h("tbody"), h("ul")];
+  const estimates = h("details", { class: "estimates" }, h("summary", {}, "Why estimates?"), notes);
+  const headings = [
+    h("th", {}, "Model"),
+    ["Tokens", "Cost"].map((name) => h("th", { class: "number" }, name)),
+    h("td"),
+  ];
+  const figures = h("div", {}, verdict, h("table", {}, h("thead", {}, h("tr", {}, headings)), rows), estimates);
+  const problem = h("div", { class: "problem", role: "alert" });
+  const copy = h("button", { id: id("curl"), type: "button" }, "Copy as curl");
+  let answered = null;
 
-  function choose(names) {
-    models = [...new Set(names)];
-    preferences.set("models", models);
-    refresh();
+  function remove(model) {
+    update({ models: state.models.filter((each) => each !== model) });
+    panel.querySelector("[list]").focus();
   }
 
-  const add = refresher(byId("model-problem"), async () => {
-    const model = input.value.trim();
-    if (!model) return;
-    await call({ path: "/count", body: { text: "", model } }); // Refuses an unknown name, and suggests others.
-    input.value = "";
-    choose([...models, model]);
-  });
-
-  async function suggest() {
-    const answer = await call({ path: "/models" }).catch(() => ({ models: [] })); // A name can still be typed.
-    fill(
-      byId("models"),
-      answer.models.map(({ name }) => h("option", { value: name })),
+  function draw({ request, results, requests, ownModel }) {
+    answered = request;
+    const cheapest = cheapestThatFits(results);
+    const highest = Math.max(...results.map(({ cost }) => Number(cost?.total ?? 0)));
+    const drawn = results.map((row) =>
+      drawRow(row, { requests, highest, isBest: row === cheapest, remove: row.model !== ownModel && remove }),
     );
+    fill(verdict, verdictOn(results, cheapest, requests));
+    fill(rows, drawn);
+    const explained = results.filter((row) => row.note);
+    fill(
+      notes,
+      explained.map(({ model, note }) => h("li", {}, h("strong", {}, model), ": ", prose(note))),
+    );
+    estimates.hidden = !explained.length;
   }
 
-  input.addEventListener("focus", suggest, { once: true });
-  input.addEventListener("input", () => fill(byId("model-problem")));
-  byId("add-model").addEventListener("submit", (event) => {
-    event.preventDefault();
-    add();
-  });
-  for (const id of ["requests", "output-tokens"]) byId(id).addEventListener("input", refresh);
-  copiesCurl(byId("cost-curl"), request);
-  return refresh;
-}
+  // With no figures, the models are still listed, so that they can be removed.
+  const pricing = new Query({ problem, figures, load: price, draw, clear: () => draw(unpriced(state.models)) });
 
-/** While a field is empty or out of range, the nearest number that it allows. */
-const wholeNumber = ({ value, min, max }) => Math.min(Math.max(Math.floor(value), min), max);
-
-function drawTable(rows, remove) {
-  const highest = Math.max(...rows.map(({ cost }) => Number(cost?.total ?? 0)));
   fill(
-    byId("cost-rows"),
-    rows.map((row) => drawRow(row, highest, remove)),
+    panel,
+    h(
+      "div",
+      { class: "row" },
+      h("h2", {}, "Cost"),
+      h("label", {}, "of ", field("requests"), " requests,"),
+      h("label", {}, field("output"), " output tokens each"),
+    ),
+    problem,
+    figures,
+    modelAdder(
+      id("model"),
+      copiesCurl(copy, () => answered),
+    ),
   );
-
-  const notes = rows.filter((row) => row.note).map((row) => h("li", {}, prose(row.note)));
-  byId("estimates").hidden = !notes.length;
-  fill(byId("estimates").querySelector("ul"), notes);
+  return (input) => pricing.ask({ input, models: state.models, requests: state.requests, output: state.output });
 }
 
-function drawRow({ model, count, exact, note, fits, cost, cost_rank }, highest, remove) {
-  const about = exact === false ? "≈ " : "";
+const unpriced = (models) => ({ results: models.map((model) => ({ model })) });
+
+async function price({ input, models, ...quantities }, signal) {
+  const [requests, output_tokens] = ["requests", "output"].map((field) => quantity(field, quantities[field]));
+  const names = [...new Set([input?.ownModel, ...models])].filter(Boolean);
+  if (!input || !names.length) return unpriced(names);
+
+  function requestFor(models) {
+    const fields = { models, output_tokens };
+    return { path: "/compare", body: "body" in input ? withFields(input.body, fields) : { ...input, ...fields } };
+  }
+  const rowsFor = async (models) => (await call(requestFor(models), signal)).results;
+  const isRefusal = (error) => error instanceof InputError || error.code === "unknown_model";
+  const orRefusal = (model) => (error) => (isRefusal(error) ? [{ model, error }] : Promise.reject(error));
+
+  // The server refuses them all for the sake of one, so then each is asked for on its own.
+  const results = await rowsFor(names).catch(async (error) => {
+    if (!isRefusal(error)) throw error;
+    const each = (await Promise.all(names.map((model) => rowsFor([model]).catch(orRefusal(model))))).flat();
+    const isInputsFault = each.every((row) => row.error instanceof InputError && row.error.message === error.message);
+    if (!isInputsFault) return each;
+    if ("body" in input) return unpriced(names).results; // The request's own count says what is wrong with it.
+    throw error;
+  });
+  const priced = results.filter((row) => "count" in row).map((row) => row.model);
+  return { request: priced.length > 0 && requestFor(priced), results, requests, ownModel: input.ownModel };
+}
+
+const cheapestThatFits = (rows) =>
+  rows.filter(({ fits, cost }) => fits && cost).sort((a, b) => a.cost.total - b.cost.total)[0];
+
+function verdictOn(rows, cheapest, requests) {
+  const counted = rows.filter((row) => "count" in row);
+  if (!counted.length) return null;
+  if (counted.every(({ fits }) => fits === false)) return "It fits none of these models.";
+  if (!cheapest) return "None of these models has both a price and room that is known to be enough.";
+  const cheaper = counted.filter(({ cost, fits }) => cost && fits == null && +cost.total < +cheapest.cost.total);
+  return [
+    "The cheapest that fits is ",
+    h("strong", {}, cheapest.model),
+    `, at ${cheapest.exact ? "" : "about "}${money(cheapest.cost, requests)} for ${plural(requests, "request")}.`,
+    cheapest.uncounted?.length > 0 && " That leaves out what is uncounted.",
+    cheaper.length > 0 && ` It may also fit ${listed(cheaper.map(({ model }) => model))}, for less.`,
+  ];
+}
+
+function drawRow(row, { requests, highest, isBest, remove }) {
+  const { model, count, exact, note, fits, cost, error } = row;
+  const badge = (kind, text, title) => [" ", h("span", { class: `badge ${kind}`, title }, text)];
   const source = cost && `${cost.total} ${cost.currency} a request. Prices: ${cost.prices_from}`;
-  const button = { class: "quiet", "aria-label": `Remove ${model}`, onclick: () => remove(model) };
+  const price = cost ? [about(row) + money(cost, requests), bar(Number(cost.total), highest)] : "no price";
+  const removal = { class: "quiet", "aria-label": `Remove ${model}`, onclick: () => remove(model) };
   return h(
     "tr",
-    { class: cost_rank === 1 && highest > 0 && "best" },
+    { class: isBest && "best" },
     h(
       "th",
       { scope: "row" },
       model,
-      exact === false && [" ", h("span", { class: "badge warning", title: note }, "estimate")],
-      fits === false && [" ", h("span", { class: "badge bad" }, "too long for it")],
+      exact === false && badge("warning", "estimate", note),
+      fits === false && badge("bad", "does not fit"),
+      fits === null && badge("", "limits unknown"),
+      error && h("small", { class: "bad" }, prose(error.message)),
     ),
-    h("td", { class: "number" }, count === undefined ? "–" : about + number(count)),
-    h(
-      "td",
-      { class: "number", title: source },
-      cost ? [about + money(cost), bar(Number(cost.total), highest)] : cost === null ? "no price" : "–",
-    ),
-    h("td", {}, h("button", button, "×")),
+    h("td", { class: "number" }, count === undefined ? "–" : about(row) + number(count)),
+    h("td", { class: "number", title: source }, count === undefined ? "–" : price),
+    h("td", {}, remove && h("button", removal, "×")),
   );
-}
-
-/** To the cent, or to three digits if that is finer. */
-function money({ total, currency }) {
-  const amount = total * wholeNumber(byId("requests"));
-  const digits = amount > 0 && amount < 1 ? 2 - Math.floor(Math.log10(amount)) : 2;
-  return amount.toLocaleString("en", { style: "currency", currency, maximumFractionDigits: digits });
 }

@@ -1,58 +1,76 @@
-// The Explain view: from a text to its words, and from one word to its tokens.
+// The Explain view: from a text to its words, and from one word to the chosen token.
 
-import { call, refresher } from "../shared/api.js";
+import { call } from "../shared/api.js";
 import { copiesCurl } from "../shared/curl.js";
 import { byId, fact, fill, h } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
+import { bind } from "./controls.js";
 import { chip, drawByteSpelling, drawText, tint } from "./glyphs.js";
 import { lessonFor } from "./lessons.js";
+import { state, update } from "./state.js";
 import { startStepper } from "./stepper.js";
+import { detailsWithIds } from "./tokenizers.js";
+
+const FROM_THE_START = { token: "", step: "0" };
 
 export function startExplain() {
-  const [select, input] = [byId("explain-tokenizer"), byId("explain-text")];
   const teach = startStepper();
-  const request = () => ({ path: "/explain", body: { tokenizer: select.value, text: input.value } });
-  let wantsFocus = false;
-
-  const refresh = refresher(byId("explain-problem"), async () => {
-    try {
-      draw(await call(request()), teach);
-    } catch (error) {
+  const request = () => ({
+    path: "/explain",
+    body: { tokenizer: state.tokenizer, text: state.word, add_special_tokens: false },
+  });
+  const explaining = new Query({
+    problem: byId("explain-problem"),
+    figures: byId("explanation"),
+    async load(asked, signal) {
+      await detailsWithIds(asked.body.tokenizer, signal);
+      return call(asked, signal);
+    },
+    draw: (answer) => teach(drawStages(answer)),
+    clear() {
       fill(byId("stages"));
       teach(null);
-      throw error;
-    }
-    if (wantsFocus) byId("step").focus();
-    wantsFocus = false;
+    },
   });
 
-  select.addEventListener("change", refresh);
-  input.addEventListener("input", refresh);
+  bind(byId("explain-tokenizer"), "tokenizer", { ...FROM_THE_START, offset: "0" });
+  bind(byId("explain-text"), "word", FROM_THE_START);
   copiesCurl(byId("explain-curl"), request);
-  return {
-    show: refresh,
-    choose(ref, text) {
-      [select.value, input.value, wantsFocus] = [ref, text, true];
-    },
-  };
+  return () => explaining.ask(request());
 }
 
-function draw({ algorithm, normalized, words, tokens, ids }, teach) {
+/** Returns the chosen token's lesson, if there is a token. */
+function drawStages({ algorithm, normalized, words }) {
   const spell = algorithm === "byte-bpe" ? drawByteSpelling : drawText;
-  const buttons = words.map((word) => h("button", { onclick: () => pick(word) }, h("bdi", {}, drawText(word.text))));
-  const withId = (token, index) =>
-    h("span", { class: "numbered" }, chip(spell(token), tint(index)), h("small", {}, ids[index]));
+  const tokens = words.flatMap((word) => word.ids.map((id, place) => ({ word, place, id })));
+  const chosen = tokens.find((_, index) => String(index) === state.token) ?? firstOfMostCut(tokens);
 
-  function pick(word) {
-    buttons.forEach((button, index) => (button.ariaPressed = words[index] === word));
-    teach(word && lessonFor(word, spell));
+  function choice(id, isChosen, index, content) {
+    const onclick = () => update({ token: String(index), step: "0" });
+    return h("button", { id, "aria-pressed": String(isChosen), onclick }, content);
+  }
+  function wordButton(word, index) {
+    const first = tokens.findIndex((token) => token.word === word);
+    return first >= 0 && choice(`word-${index}`, word === chosen.word, first, h("bdi", {}, drawText(word.text)));
+  }
+  function tokenButton(token, index) {
+    const content = [chip(spell(token.word.tokens[token.place]), tint(index)), h("small", {}, token.id)];
+    return choice(`token-${index}`, token === chosen, index, content);
   }
 
   fill(
     byId("stages"),
-    fact("Normalized", h("bdi", { class: "code" }, drawText(normalized))),
-    fact("Pick a word", h("div", { id: "words", class: "chips" }, buttons)),
-    fact("Tokens", h("div", { class: "chips" }, tokens.map(withId))),
+    normalized && fact("Normalized", h("bdi", { class: "code" }, drawText(normalized))),
+    chosen
+      ? [
+          fact("Words", h("div", { id: "words", class: "chips" }, words.map(wordButton))),
+          fact("Pick a token", h("div", { id: "tokens", class: "chips" }, tokens.map(tokenButton))),
+        ]
+      : fact("Tokens", state.word ? "None. This tokenizer drops all of this text." : "None. Type a word above."),
   );
-  // The word that is cut the most has the most to show.
-  pick(words.reduce((best, word) => (word.ids.length > best.ids.length ? word : best), words[0]));
+  return chosen && lessonFor(chosen.word, chosen.place, spell);
 }
+
+/** The word that is cut the most has the most to show. */
+const firstOfMostCut = (tokens) =>
+  tokens.reduce((best, token) => (token.word.ids.length > best.word.ids.length ? token : best), tokens[0]);

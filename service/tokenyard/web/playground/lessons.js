@@ -1,23 +1,37 @@
-// One word of /explain's answer as a lesson: `{method, rule, steps}`.
+// One word of /explain's answer as a lesson: `{title, method, rule, steps}`.
 // A step's `figure` and `caption` are functions, since a step is drawn in two places and a figure only when reached.
+// `isElsewhere` marks a step that builds another of the word's tokens than the chosen one.
 
 import { h, number, plural } from "../shared/dom.js";
 import { chip, drawText, tint } from "./glyphs.js";
 
-/** `spell` draws a token from its spelling. */
-export function lessonFor(word, spell) {
+/** How the word's token at `place` is made. `spell` draws a token from its spelling. */
+export function lessonFor(word, place, spell) {
   const token = (spelling, kind) => chip(spell(spelling), kind);
   const tokens = (spellings) => spellings.map((spelling, index) => token(spelling, tint(index)));
   const teach = word.merges ? merges : word.matches ? matches : word.splits ? splits : lookUp;
-  const lesson = teach(word, token, tokens);
+  const lesson = teach(word, { place, token, tokens });
   lesson.steps.push({
-    figure: () => tokens(word.tokens),
+    figure: () => word.tokens.map((each, index) => token(each, `${tint(index)} ${index === place ? "chosen" : ""}`)),
     caption: () => `The result is ${plural(word.ids.length, "token")}: ${word.ids.join(", ")}`,
   });
-  return lesson;
+  return { ...lesson, title: ["How ", token(word.tokens[place]), ` (id ${word.ids[place]}) is made`] };
 }
 
-function merges(word, token) {
+/** For each merge, whether it goes into the final token at `place`. Undoing the merges follows that token back. */
+function mergesInto(place, merges) {
+  let [first, last] = [place, place];
+  const isPart = merges.toReversed().map(({ index }) => {
+    const isInside = first <= index && index <= last;
+    if (index < first) first++;
+    if (index <= last) last++;
+    return isInside;
+  });
+  return isPart.reverse();
+}
+
+function merges(word, { place, token }) {
+  const isPart = mergesInto(place, word.merges);
   function figure(done) {
     const symbols = [...word.symbols];
     for (const merge of word.merges.slice(0, done)) symbols.splice(merge.index, 2, merge.token);
@@ -25,6 +39,7 @@ function merges(word, token) {
   }
   const start = { figure: () => figure(0), caption: () => `Start from ${plural(word.symbols.length, "symbol")}` };
   const steps = word.merges.map((merge, index) => ({
+    isElsewhere: !isPart[index],
     figure: () => figure(index + 1),
     caption: () => [
       token(merge.left),
@@ -42,7 +57,7 @@ function merges(word, token) {
   };
 }
 
-function matches(word, token) {
+function matches(word, { place, token }) {
   const rest = (text) => text && chip(drawText(text), "rest");
   const taken = (count) => word.matches.slice(0, count).map((match) => token(match.token));
   const start = { figure: () => rest(word.text), caption: () => "Start from the whole word" };
@@ -55,6 +70,7 @@ function matches(word, token) {
     }
     const shorter = match.candidates.slice(1);
     return {
+      isElsewhere: index !== place,
       figure: () => [taken(index), token(match.token, "new"), rest(word.matches[index + 1]?.rest)],
       caption: () => [
         "Take ",
@@ -74,7 +90,7 @@ function matches(word, token) {
   };
 }
 
-function splits(word, token, tokens) {
+function splits(word, { token, tokens }) {
   const best = word.splits[0].score;
   const verdict = (split, place) => (place ? `${number(best - split.score)} below the best` : "the best");
   const steps = word.splits.map((split, place) => ({

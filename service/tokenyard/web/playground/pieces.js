@@ -3,21 +3,24 @@
 const SPACE_MARK = "▁";
 const graphemes = new Intl.Segmenter();
 
-/** With `joinShared`, tokens that share a character make one piece, since half a character cannot be drawn. */
-export function piecesOf(text, row, unknownId, joinShared) {
-  const pieces = [];
-  row.ids.forEach((id, index) => {
+/**
+ * Yields the pieces as they are asked for, since a long text has far more than are drawn.
+ * With `joinShared`, tokens that share a character make one piece, since half a character cannot be drawn.
+ */
+export function* piecesOf(text, row, unknownId, joinShared) {
+  let last = null;
+  for (const [index, id] of row.ids.entries()) {
     const token = { id, index, spelling: row.tokens[index], base64: row.bytes[index], unknown: id === unknownId };
-    const last = pieces.at(-1);
     const [start, end] = spanOf(token, row.offsets[index], last?.end ?? 0, text, row.lossless);
     if (joinShared && last && (start < last.end || (start === last.end && splitsCharacter(text, last)))) {
       last.tokens.push(token);
       last.end = Math.max(last.end, end);
     } else {
-      pieces.push({ start, end, tokens: [token] });
+      if (last) yield last;
+      last = { start, end, tokens: [token] };
     }
-  });
-  return pieces;
+  }
+  if (last) yield last;
 }
 
 /** A token's offsets, with the spaces that some files leave out of them. The text before `free` is taken. */
@@ -35,13 +38,4 @@ function splitsCharacter(text, { start, end }) {
   const isPlain = (position) => text.charCodeAt(position) < 0x300;
   if (start === end || end >= text.length || (isPlain(end - 1) && isPlain(end))) return false;
   return graphemes.segment(text.slice(start, end + 2)).containing(end - start).index < end - start;
-}
-
-/** The word around a piece, with the space before it, which most tokenizers take as part of the word. */
-export function wordAround(text, { start, end }) {
-  const reach = 30;
-  const inside = text.slice(start, end);
-  const before = /^\s/.test(inside) ? "" : text.slice(Math.max(0, start - reach), start).match(/ ?\S*$/)[0];
-  const after = /\s$/.test(inside) ? "" : text.slice(end, end + reach).match(/^\S*/)[0];
-  return before + inside + after;
 }

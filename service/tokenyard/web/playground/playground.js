@@ -1,61 +1,58 @@
 // The playground's start, and the switch between its views.
 
 import { call } from "../shared/api.js";
-import { byId, fill, h, prose } from "../shared/dom.js";
+import { byId, fill, h } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
 import { startTheme } from "../shared/theme.js";
-import { startCompare } from "./compare.js";
+import { firstChoice, startCompare } from "./compare.js";
+import { restoreFocus, showStateInControls, watchFocus } from "./controls.js";
 import { startExplain } from "./explain.js";
+import { startRequest } from "./request.js";
+import { startState, state } from "./state.js";
 import { hideTooltip } from "./tooltip.js";
 import { startVocabulary } from "./vocabulary.js";
 
-/** Those that have ids to show, the default first and the demo last. `ref` is the shortest name for each. */
-async function loadTokenizers() {
-  const answer = await call({ path: "/tokenizers" });
-  if (!answer.default) {
-    throw new Error("The loaded tokenizers only count, so there are no tokens to show. Run `tokenyard pull gpt2`.");
-  }
+/** The default first and the demo last. `ref` is the shortest name for each. */
+async function loadTokenizers(_, signal) {
+  const answer = await call({ path: "/tokenizers" }, signal);
   const place = (each) => (each.tokenizer === answer.default ? -1 : Number(each.name === "demo"));
   return answer.tokenizers
-    .filter((each) => each.has_ids)
     .map((each) => ({ ...each, ref: each.latest ? each.name : each.tokenizer }))
     .sort((a, b) => place(a) - place(b));
 }
 
-function showView(views) {
-  const asked = location.hash.slice(1);
-  const current = Object.hasOwn(views, asked) ? asked : "compare";
-  for (const name of Object.keys(views)) {
-    byId(`${name}-view`).hidden = name !== current;
-    document.querySelector(`nav [href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
-  }
-  hideTooltip();
-  views[current].show();
-}
+function start(tokenizers) {
+  const withIds = tokenizers.filter((each) => each.has_ids);
+  const option = ({ ref, algorithm }) => h("option", { value: ref }, `${ref} · ${algorithm}`);
+  for (const select of document.querySelectorAll("select")) fill(select, withIds.map(option));
 
-async function start() {
-  let tokenizers;
-  try {
-    tokenizers = await loadTokenizers();
-  } catch (error) {
-    return fill(byId("start-problem"), prose(error.message), " ", h("button", { onclick: start }, "Try again"));
-  }
-  fill(byId("start-problem"));
-  for (const select of document.querySelectorAll("select")) {
-    fill(
-      select,
-      tokenizers.map(({ ref, algorithm }) => h("option", { value: ref }, `${ref} · ${algorithm}`)),
-    );
+  // Each is a function that draws its view from the state, and resolves once the server's answers are drawn.
+  const views = {
+    request: startRequest(),
+    compare: startCompare(tokenizers),
+    explain: startExplain(),
+    vocabulary: startVocabulary(),
+  };
+
+  function draw() {
+    showStateInControls();
+    return views[state.view]();
   }
 
-  const explain = startExplain();
-  const compare = startCompare(tokenizers, (ref, text) => {
-    explain.choose(ref, text);
-    location.hash = "explain";
-  });
-  const views = { compare, explain, vocabulary: startVocabulary() };
-  addEventListener("hashchange", () => showView(views));
-  showView(views);
+  function arrive(spot) {
+    for (const name of Object.keys(views)) {
+      const link = document.querySelector(`nav [href="#${name}"]`);
+      byId(`${name}-view`).hidden = name !== state.view;
+      link.ariaCurrent = name === state.view ? "page" : null;
+      if (name === state.view) document.title = `${link.textContent} · Tokenyard`;
+    }
+    hideTooltip();
+    restoreFocus(spot, draw());
+  }
+
+  watchFocus();
+  startState({ tokenizer: withIds[0]?.ref ?? "", tokenizers: firstChoice(tokenizers) }, draw, arrive);
 }
 
 startTheme();
-start();
+new Query({ problem: byId("start-problem"), load: loadTokenizers, draw: start }).askAfresh();

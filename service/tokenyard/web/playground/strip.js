@@ -2,7 +2,6 @@
 
 import { fill, h } from "../shared/dom.js";
 import { chip, drawText, tint } from "./glyphs.js";
-import { wordAround } from "./pieces.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 // A long text is drawn a batch at a time, as it scrolls into view.
@@ -14,17 +13,18 @@ export class Strip {
   #text = "";
   #mode = "text";
   #pieces = [];
+  #upcoming = [].values();
   #boxes = [];
   #highlighted = [];
-  #current = 0;
   #onPoint;
   #onOpen;
 
-  /** `onPoint(piece | null)` follows the pointer and the arrow keys. `onOpen(word)` asks for an explanation. */
-  constructor(label, { onPoint, onOpen }) {
+  /** `onPoint(piece | null)` follows the pointer and the arrow keys. `onOpen(index)` asks how a token is made. */
+  constructor(id, label, { onPoint, onOpen }) {
     this.#onPoint = onPoint;
     this.#onOpen = onOpen;
     this.element = h("div", {
+      id,
       class: "strip",
       tabindex: 0,
       role: "group",
@@ -38,25 +38,33 @@ export class Strip {
       onkeydown: (event) => this.#press(event),
       onscroll: () => this.#drawAhead(),
     });
+    new ResizeObserver(() => requestAnimationFrame(() => this.#drawAhead())).observe(this.element);
   }
 
-  /** `mode` is what a box shows: its "text", or its token's "spelling" or "id". */
+  /** The keyboard's place. It is kept on the element, where the history can save and restore it. */
+  get #current() {
+    return Number(this.element.dataset.position ?? 0);
+  }
+
+  /** `pieces` is an iterator. `mode` is what a box shows: its "text", or its token's "spelling" or "id". */
   show(text, pieces, mode) {
     // Boxes before the edit stay, and with them the reader's place.
     const drawn = this.#boxes.length;
-    const kept = mode === this.#mode ? this.#countUnchanged(text, pieces) : 0;
+    const old = { text: this.#text, pieces: this.#pieces, mode: this.#mode };
+    [this.#text, this.#pieces, this.#upcoming, this.#mode] = [text, [], pieces, mode];
+    const kept = mode === old.mode ? this.#countUnchanged(old) : 0;
     const rest = new Range();
     rest.selectNodeContents(this.element);
     if (kept) rest.setStartAfter(this.#boxes[kept - 1]);
     rest.deleteContents();
 
-    [this.#text, this.#pieces, this.#mode, this.#boxes.length] = [text, pieces, mode, kept];
+    this.#boxes.length = kept;
     this.#drawUpTo(Math.max(BATCH, Math.min(drawn, kept + BATCH)));
     this.#drawAhead();
   }
 
   say(message) {
-    this.show("", [], "text");
+    this.show("", [].values(), "text");
     fill(this.element, h("p", { class: "muted" }, message));
   }
 
@@ -68,21 +76,36 @@ export class Strip {
     for (const box of this.#highlighted) box.classList.add("pointed");
   }
 
-  #countUnchanged(text, pieces) {
+  /** Takes pieces until there are `count`, or no more. Returns how many of that many there are. */
+  #take(count) {
+    while (this.#pieces.length < count) {
+      const { done, value } = this.#upcoming.next();
+      if (done) break;
+      this.#pieces.push(value);
+    }
+    return Math.min(count, this.#pieces.length);
+  }
+
+  get #isWhole() {
+    return this.#take(this.#boxes.length + 1) === this.#boxes.length;
+  }
+
+  #countUnchanged(old) {
     const summary = (source, all, index) => {
       const { start, end, tokens } = all[index];
       return [start, tokens.map(({ id }) => id), source.slice(all[index - 1]?.end ?? 0, end)].join();
     };
-    const most = Math.min(this.#boxes.length, pieces.length);
+    const most = this.#take(this.#boxes.length);
     let count = 0;
-    while (count < most && summary(text, pieces, count) === summary(this.#text, this.#pieces, count)) count++;
+    while (count < most && summary(old.text, old.pieces, count) === summary(this.#text, this.#pieces, count)) count++;
     return count;
   }
 
+  /** A wide strip needs several batches before it can scroll at all. */
   #drawAhead() {
-    const { scrollTop, scrollHeight, clientHeight } = this.element;
-    const isNearEnd = scrollHeight - scrollTop < 3 * clientHeight;
-    if (isNearEnd && this.#boxes.length < this.#pieces.length) this.#drawUpTo(this.#boxes.length + BATCH);
+    const strip = this.element;
+    const isNearEnd = () => strip.scrollHeight - strip.scrollTop < 3 * strip.clientHeight;
+    while (!this.#isWhole && isNearEnd()) this.#drawUpTo(this.#boxes.length + BATCH);
   }
 
   #drawUpTo(count) {
@@ -92,14 +115,15 @@ export class Strip {
       const gap = this.#text.slice(start, end);
       this.#blockAt(start).append(gap.trim() ? h("s", { title: "No token stands for this." }, drawText(gap)) : gap);
     };
-    for (let index = this.#boxes.length; index < Math.min(count, pieces.length); index++) {
+    const end = this.#take(count);
+    for (let index = this.#boxes.length; index < end; index++) {
       const piece = pieces[index];
       drawGap(pieces[index - 1]?.end ?? 0, piece.start);
       const [block, box] = [this.#blockAt(piece.start), this.#box(piece, index)];
       if (box.classList.contains("word")) block.append(h("wbr"));
       this.#boxes.push(block.appendChild(box));
     }
-    if (this.#boxes.length === pieces.length) drawGap(pieces.at(-1)?.end ?? 0, this.#text.length);
+    if (this.#isWhole) drawGap(pieces.at(-1)?.end ?? 0, this.#text.length);
   }
 
   /** Where the text from `position` on goes. Each line has a block, so that an edit lays out no other line again. */
@@ -130,16 +154,16 @@ export class Strip {
     const piece = this.#pieces[index] ?? null;
     this.#onPoint(piece);
     if (!piece) return hideTooltip();
-    this.#current = index;
+    this.element.dataset.position = index;
     showTooltip(this.#boxes[index], piece.tokens);
   }
 
   #open(index) {
-    if (this.#pieces[index]) this.#onOpen(wordAround(this.#text, this.#pieces[index]));
+    if (this.#pieces[index]) this.#onOpen(this.#pieces[index].tokens[0].index);
   }
 
   #moveTo(wanted) {
-    const index = Math.max(0, Math.min(wanted, this.#pieces.length - 1));
+    const index = Math.max(0, this.#take(wanted + 1) - 1);
     if (this.#pieces[index] && !this.#boxes[index]) this.#drawUpTo(index + BATCH);
     this.#boxes[index]?.scrollIntoView({ block: "nearest" });
     this.#point(index);

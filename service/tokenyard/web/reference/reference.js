@@ -1,7 +1,8 @@
 // The API reference, drawn from the server's OpenAPI document.
 
 import { call } from "../shared/api.js";
-import { byId, fill, h, prose } from "../shared/dom.js";
+import { byId, h, prose } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
 import { startTheme } from "../shared/theme.js";
 import { fieldLister } from "./fields.js";
 import { trial } from "./trial.js";
@@ -60,4 +61,5 @@ function draw({ info, paths, components }) {
 }
 
 startTheme();
-call({ path: "/schema/openapi.json" }).then(draw, (error) => fill(byId("problem"), prose(error.message)));
+const load = (_, signal) => call({ path: "/schema/openapi.json" }, signal);
+new Query({ problem: byId("problem"), load, draw }).askAfresh();

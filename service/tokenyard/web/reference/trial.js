@@ -1,14 +1,21 @@
 // The form that sends a route's request from the API reference.
 
-import { call, refresher, send } from "../shared/api.js";
+import { call, send } from "../shared/api.js";
 import { copiesCurl } from "../shared/curl.js";
 import { fill, h, plural } from "../shared/dom.js";
+import { Query } from "../shared/query.js";
 
 const MOST_CHARACTERS = 20_000;
+const FIRST_VALUES = { model: "gemini-2.5-flash" }; // Only Gemini's routes have a model in their path.
 
 export function trial({ path, parameters = [], requestBody }) {
-  const inputs = parameters.map(({ name, required }) =>
-    h("input", { name, placeholder: required && "the default tokenizer", autocomplete: "off" }),
+  const inputs = parameters.map(({ name }) =>
+    h("input", {
+      name,
+      placeholder: name === "ref" && "the default tokenizer",
+      value: FIRST_VALUES[name],
+      autocomplete: "off",
+    }),
   );
   const example = requestBody && JSON.stringify(requestBody.content["application/json"].example ?? {}, null, 2);
   const editor =
@@ -21,34 +28,31 @@ export function trial({ path, parameters = [], requestBody }) {
   const [problem, result] = [h("div", { class: "problem", role: "alert" }), h("div", { role: "status" })];
   const inPath = inputs.filter((_, index) => parameters[index].in === "path");
 
-  function request() {
-    const valueOf = (whole, name) => encodeURIComponent(inputs.find((input) => input.name === name).value) || whole;
+  /** An empty `ref` is given the default tokenizer. */
+  async function request(signal) {
+    for (const input of inPath.filter(({ name, value }) => name === "ref" && !value)) {
+      const loaded = await call({ path: "/tokenizers" }, signal);
+      input.value = loaded.default ?? loaded.tokenizers[0].tokenizer;
+    }
+    const valueOf = (_, name) => encodeURIComponent(inputs.find((input) => input.name === name).value);
     const query = inputs.filter((input) => !inPath.includes(input)).map(({ name, value }) => [name, value]);
     return { path: path.replace(/{(\w+)}/g, valueOf), query: Object.fromEntries(query), body: editor?.value };
   }
 
-  const run = refresher(problem, async () => {
-    // Every path parameter names a tokenizer.
-    for (const input of inPath.filter(({ value }) => !value)) {
-      const loaded = await call({ path: "/tokenizers" });
-      input.value = loaded.default ?? loaded.tokenizers[0].tokenizer;
-    }
-    const response = await send(request());
-    const text = readable(await response.text());
-    const cut = text.length - MOST_CHARACTERS;
-    fill(
-      result,
-      h("span", { class: `badge ${response.ok ? "good" : "bad"}` }, `${response.status} ${response.statusText}`),
-      h("pre", { tabindex: 0 }, text.slice(0, MOST_CHARACTERS), cut > 0 && `\n… and ${plural(cut, "more character")}`),
-    );
+  const sending = new Query({
+    problem,
+    figures: result,
+    load: async (_, signal) => send(await request(signal), signal),
+    draw: (response) => fill(result, drawResponse(response)),
+    clear: () => fill(result),
   });
 
   function onsubmit(event) {
     event.preventDefault();
-    run();
+    sending.askAfresh();
   }
 
-  const copy = copiesCurl(h("button", { type: "button" }, "Copy as curl"), request);
+  const copy = copiesCurl(h("button", { type: "button" }, "Copy as curl"), () => request().catch(() => null));
   return h(
     "form",
     { class: "trial", onsubmit },
@@ -59,6 +63,15 @@ export function trial({ path, parameters = [], requestBody }) {
     problem,
     result,
   );
+}
+
+function drawResponse({ ok, status, statusText, text }) {
+  const shown = readable(text);
+  const cut = shown.length - MOST_CHARACTERS;
+  return [
+    h("span", { class: `badge ${ok ? "good" : "bad"}` }, `${status} ${statusText}`),
+    h("pre", { tabindex: 0 }, shown.slice(0, MOST_CHARACTERS), cut > 0 && `\n… and ${plural(cut, "more character")}`),
+  ];
 }
 
 /** JSON indented, with each list of numbers on one line. Anything else as it came. */

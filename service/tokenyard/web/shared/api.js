@@ -1,10 +1,16 @@
 // Calling the service. A request is `{path, query, body}`: a POST if it has a body, which is an object or JSON text.
 
-import { fill, prose } from "./dom.js";
 import { apiKey, askForKey } from "./key.js";
 
 // Found from this file's own address, so that it holds behind a path prefix.
 const ROOT = new URL("../..", import.meta.url);
+const PATIENCE_SECONDS = 15;
+const SLOWEST_CHARACTERS_A_SECOND = 100_000;
+// The API's advice to programs, which is no help on a page.
+const ADVICE_ON_ROUTES = / (GET \/|A tokenizer has that name).*/;
+
+/** A fault in what the user gave, which trying again cannot mend. */
+export class InputError extends Error {}
 
 export function urlOf({ path, query = {} }) {
   const url = new URL(`.${path}`, ROOT);
@@ -16,48 +22,54 @@ export const bodyOf = ({ body }) => (typeof body === "object" ? JSON.stringify(b
 
 export const tokenizerPath = (ref) => `/tokenizers/${encodeURIComponent(ref).replace("%40", "@")}`;
 
-/** The response, whatever its status. */
-export async function send(request) {
-  const [key, body] = [apiKey(), bodyOf(request)];
-  const response = await fetch(urlOf(request), {
-    method: body === undefined ? "GET" : "POST",
-    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-    body,
-  }).catch(() => {
-    throw new Error("The server cannot be reached. Check that it is running, then try again.");
-  });
+/** The response as `{ok, status, statusText, text}`, whatever its status. */
+export async function send(request, signal) {
+  const key = apiKey();
+  const response = await exchange(request, key, signal);
   const hasNewKey = response.status === 401 && (apiKey() !== key || (await askForKey()));
-  return hasNewKey ? send(request) : response;
+  return hasNewKey ? send(request, signal) : response;
 }
 
-/** The answer's JSON. A refusal is thrown, with the server's `detail` as its message and its `code`. */
-export async function call(request) {
-  const response = await send(request);
-  if (response.ok) return response.json();
-  const problem = await response.json().catch(() => ({}));
-  const message = problem.detail ?? `The server answered ${response.status}. Try again.`;
-  throw Object.assign(new Error(message), { code: problem.code });
+/** The answer's JSON. A refusal is thrown, with the server's `code`. */
+export async function call(request, signal) {
+  const { ok, status, text } = await send(request, signal);
+  if (status === 401) throw new Error("This server needs an API key. Try again to enter one.");
+  const answer = parsed(text);
+  if (ok && answer) return answer;
+  if (!answer?.detail) throw new Error(`The server's answer (status ${status}) could not be read.`);
+  const Failure = status === 400 || status === 413 ? InputError : Error;
+  throw Object.assign(new Failure(answer.detail.replace(ADVICE_ON_ROUTES, "")), { code: answer.code });
 }
 
-/**
- * Makes a function that runs `update` and shows its failure in `problem`. Calls made while it runs become one more
- * run afterwards, so typing never piles up requests, and an old answer never replaces a newer one.
- */
-export function refresher(problem, update) {
-  let [running, stale] = [false, false];
-  return async () => {
-    stale = true;
-    if (running) return;
-    running = true;
-    while (stale) {
-      stale = false;
-      try {
-        await update();
-        fill(problem);
-      } catch (error) {
-        fill(problem, prose(error.message));
-      }
-    }
-    running = false;
-  };
+async function exchange(request, key, signal) {
+  const body = bodyOf(request);
+  const seconds = PATIENCE_SECONDS + Math.floor((body?.length ?? 0) / SLOWEST_CHARACTERS_A_SECOND);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), seconds * 1000);
+  try {
+    const response = await fetch(urlOf(request), {
+      method: body === undefined ? "GET" : "POST",
+      headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+      body,
+      signal: signal ? AbortSignal.any([deadline.signal, signal]) : deadline.signal,
+    });
+    const { ok, status, statusText } = response;
+    return { ok, status, statusText, text: await response.text() };
+  } catch {
+    throw new Error(
+      deadline.signal.aborted
+        ? `The server did not answer in ${seconds} seconds.`
+        : "The server cannot be reached. Check that it is running.",
+    );
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
 }

@@ -14,9 +14,12 @@ export function h(tag, attributes = {}, ...children) {
   return fill(element, children);
 }
 
+/** Replaces the children. If one of them had the focus, its successor with the same id gets it. */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
   element.replaceChildren();
   for (const child of present(children)) element.append(child);
+  if (focused?.id && focused !== document.activeElement) byId(focused.id)?.focus({ preventScroll: true });
   return element;
 }
 
@@ -28,6 +31,8 @@ export const fact = (name, ...value) => [h("dt", {}, name), h("dd", {}, value)];
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
 
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
 
 export function bar(value, largest) {
   const filled = h("span");

@@ -9,10 +9,15 @@ function memory(storage) {
         return null;
       }
     },
+    /** Whether it was kept. If not, the old value is gone too, so that it never comes back in the new one's place. */
     set(name, value) {
       try {
+        window[storage].removeItem(`tokenyard.${name}`);
         window[storage].setItem(`tokenyard.${name}`, JSON.stringify(value));
-      } catch {}
+        return true;
+      } catch {
+        return false;
+      }
     },
   };
 }

@@ -7,7 +7,6 @@ const systemTheme = () => (matchMedia("(prefers-color-scheme: dark)").matches ? 
 
 export function startTheme() {
   const { style } = document.documentElement;
-  style.colorScheme = preferences.get("theme") ?? "";
 
   function toggle() {
     const theme = (style.colorScheme || systemTheme()) === "dark" ? "light" : "dark";
