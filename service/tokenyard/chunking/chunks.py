@@ -11,7 +11,7 @@ from tokenyard.chunking.markdown import MarkdownCutter
 from tokenyard.chunking.outline import Outline
 from tokenyard.errors import InvalidRequestError
 
-Preference = Literal["paragraph", "sentence", "line", "word", "token"]
+Preference = Literal["markdown", "paragraph", "sentence", "line", "word", "token"]
 
 _NOT_SPACE = regex.compile(r"\S")
 
@@ -23,13 +23,14 @@ def chunk_spans(
     budget: int,
     wrapping: int,
     overlap: int,
-    boundary: Preference | Outline,
+    boundary: Preference,
+    outline: Outline | None = None,
 ) -> Iterator[Span]:
-    """`budget` is what remains of `max_tokens` after the `wrapping` tokens. Markdown is cut by its outline."""
+    """`budget` is what remains of `max_tokens` after the `wrapping` tokens. An `outline` saves parsing again."""
     slicer = Slicer(measure, text, (0, len(text)))
     cutter = (
-        MarkdownCutter(slicer, text, budget, boundary)
-        if isinstance(boundary, Outline)
+        MarkdownCutter(slicer, text, budget, outline or Outline(text))
+        if boundary == "markdown"
         else _PlainCutter(slicer, text, budget, boundary)
     )
     start = covered = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -21,7 +21,7 @@ class ChunkRequest(BudgetRequest, kw_only=True):
     max_tokens: MaxTokens
     overlap: Annotated[int, Meta(ge=0, description="The most tokens that a chunk repeats from the one before.")] = 0
     boundary: Annotated[
-        Literal["markdown", Preference],
+        Preference,
         Meta(
             description="Where to cut: between the sections and blocks of `markdown`, or after a `paragraph`, "
             "`sentence`, `line`, `word` or `token`. Where none fits, the next finer boundary is tried."
@@ -69,15 +69,17 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     counts = each_text(measure.count, texts)
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
-    divide = partial(chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap)
+    divide = partial(
+        chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap, boundary=request.boundary
+    )
     results = []
     for text, tokens in zip(texts, counts, strict=True):
-        boundary: Preference | Outline = Outline(text) if request.boundary == "markdown" else request.boundary
-        spans = divide(text, boundary=boundary) if tokens > budget else [(0, len(text), tokens)]
+        outline = Outline(text) if request.boundary == "markdown" else None
+        spans = divide(text, outline=outline) if tokens > budget else [(0, len(text), tokens)]
         chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in spans if a < b]
-        if isinstance(boundary, Outline):
+        if outline:
             for piece in chunks:
-                piece.headings = list(boundary.headings(piece.start, piece.end))
+                piece.headings = list(outline.headings(piece.start, piece.end))
         _convert_offsets(chunks, text, request.offset_unit)
         results.append(Chunked(count=sum(piece.count for piece in chunks), chunks=chunks))
 
