@@ -164,6 +164,7 @@ NEIGHBOURS: dict[str, Neighbour] = {
     "ignored-field": asking("/tokenize", lambda: b'{"prompt":"a","x":[' + b"[]," * 5_000_000 + b"[]]}", 200, b"[64]"),
     "surrogates": asking("/count", lambda: b'{"text":"' + b"\\ud800" * 2_700_000 + b'"}', 200),
     "many-ids": asking("/decode", lambda: b'{"ids":[' + b"300," * 4_000_000 + b"0]}", 200, b' l l!"'),
+    "swelling-word": asking("/encode?tokenizer=t5", lambda: "㌖".encode() * 32_000, 200, content_type="text/plain"),
     "gzip-bomb": asking("/count", lambda: gzip.compress(bytes(MIB)) * 1000, 413, content_encoding="gzip"),
     "unknown-model": asking("/count", lambda: _json(text="a", model="gpt-4o-" * 35), 404),
     "priced-texts": asking("/count", lambda: _json(texts=[""] * 5_400, model="gpt-4o"), 200, b'"count":0'),

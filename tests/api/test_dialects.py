@@ -11,7 +11,7 @@ from tokenyard import Store
 from tokenyard.api.admission import Admission
 from tokenyard.api.app import create_app
 from tokenyard.api.auth import BEARER, KeyHeader
-from tokenyard.api.calls import Answer, Operation
+from tokenyard.api.calls import Operation
 from tokenyard.api.problems import Problem
 from tokenyard.api.request_state import RequestState
 from tokenyard.api.route import Dialect, Route
@@ -59,7 +59,7 @@ class InThisProcess:
     async def run(self, call, body, state):
         self.admission.admit(state, len(body))
         headers, answer = self.operation.perform(call, bytes(body))
-        return Answer(headers, [answer])
+        return headers, [answer]
 
 
 @pytest.fixture

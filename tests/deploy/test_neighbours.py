@@ -10,7 +10,8 @@ from tests.support.stores import add_vocabulary
 
 def test_every_bad_neighbour_at_once(tmp_path):
     add_hostile(tmp_path)
-    add_vocabulary(tmp_path, "gpt2")
+    for name in ("gpt2", "t5"):
+        add_vocabulary(tmp_path, name)
     with Server(tmp_path, "--work-timeout", 100) as server:
         result = run(server, NEIGHBOURS, seconds=3)
         wait_until(lambda: server.metric("tokenyard_inflight_bytes") == 0)

@@ -46,7 +46,7 @@ def busy_helpers(server):
 
 
 def assert_serves(server):
-    assert server.answer("/count", text=" a" * 20_000)["count"] == 20_000
+    assert server.answer("/count", text=" a" * 50_000)["count"] == 50_000
 
 
 def test_work_past_the_deadline_is_refused(store):
@@ -101,6 +101,6 @@ def test_a_killed_process_loses_only_its_request_and_no_counts(patient, depth):
     assert not is_alive(helper)
     assert_serves(patient)
     after = totals()
-    assert after[0] == tokens + 40_000
-    assert hits + 39_000 < after[1] <= hits + 40_000
+    assert after[0] == tokens + 100_000
+    assert hits + 99_000 < after[1] <= hits + 100_000
     assert after[2] > seconds

@@ -137,7 +137,7 @@ def test_workers_sum_their_metrics_outlive_a_crash_and_die_with_their_supervisor
         assert server.metric("tokenyard_worker_restarts_total") == 1
         workers[1].suspend()
         assert server.answer("/encode", text="cat")["tokenizer"] == "words@1"
-        assert server.answer("/encode", text="cat " * 10_000)["tokenizer"] == "words@1"
+        assert server.answer("/encode", text="cat " * 50_000)["tokenizer"] == "words@1"
         workers[1].resume()
 
         everyone = server.processes()

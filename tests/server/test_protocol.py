@@ -35,7 +35,7 @@ def test_an_offer_to_upgrade_does_not_lose_the_body(server):
 
 @pytest.mark.parametrize("headers", [(), ("connection: upgrade", "upgrade: h2c")], ids=["plain", "upgrade"])
 def test_pipelined_requests_are_answered_in_order(server, headers):
-    words = [10_000 if number % 100 == 0 else number % 7 + 1 for number in range(1200)]  # Some go to a helper.
+    words = [50_000 if number % 100 == 0 else number % 7 + 1 for number in range(1200)]  # Some go to a helper.
     requests = [post_head("/count", 2 * count, *headers) + b" a" * count for count in words]
     with server.connect() as connection, ThreadPoolExecutor(1) as sender:
         sender.submit(connection.sendall, b"".join(requests) + post_head("/count", 0, "connection: close"))

@@ -1,6 +1,6 @@
 """A request as plain bytes, which can be sent to another process, and how it becomes an answer there."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import msgspec
 
@@ -13,6 +13,8 @@ from tokenyard.operations.context import Context
 from tokenyard.operations.requests import Request
 
 Headers = list[tuple[bytes, bytes]]
+Answer = tuple[Headers, list[bytes]]
+"""The JSON is in pieces, since joining a large one would hold up the event loop."""
 
 _encode_json = msgspec.json.Encoder().encode
 
@@ -27,11 +29,6 @@ class Call(msgspec.Struct, array_like=True, gc=False):
     content_type: bytes
     is_gzip: bool
     request_id: bytes
-
-
-class Answer(NamedTuple):
-    headers: Headers
-    pieces: list[bytes]
 
 
 class Helpers(Protocol):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from time import thread_time
 from typing import Any
 
 import litestar
@@ -105,19 +106,29 @@ class _Endpoint:
             body = await self._read_body(state, receive)
         content_type, query = headers.get(b"content-type", b""), state.scope["query_string"]
 
-        request = None
-        if self._may_be_light and not compressed and len(body) + len(query) <= SMALL_BYTES:
-            request = self._operation.parser.from_body(bytes(body), content_type, query)
-            if service.light_work.includes(request):
-                added, answer = self._operation.answer(request, parameters)
-                return Answer(added, [answer])
+        model = None
+        size = len(body) + len(query)
+        if self._may_be_light and not compressed and service.light_work.takes_size(size):
+            started, is_light = thread_time() if size > SMALL_BYTES else 0, False
+            try:
+                request = self._operation.parser.from_body(bytes(body), content_type, query)
+                if is_light := service.light_work.includes(request):
+                    added, answer = self._operation.answer(request, parameters)
+                    if len(answer) > PIECE_BYTES:
+                        service.admission.admit_answer(state, len(answer))
+                    return added, [answer]
+            finally:
+                if started:
+                    service.light_work.note_medium(thread_time() - started, was_light=is_light)
+            model = getattr(request, "model", None)
+            del request  # It waits as bytes. Parsed, it can be 25 times the size.
 
         call = Call(self._route.path, parameters, query, content_type, compressed, state.request_id)
         with state.interruptible():
             outcome = await service.helpers.run(call, body, state)
         # A tokenizer in the path answers whatever the model is, and so proves nothing about it.
-        if request is not None and not parameters and isinstance(outcome, Answer):
-            service.light_work.learn_from(request)
+        if model and not parameters and not isinstance(outcome, Problem):
+            service.light_work.learn(model)
         return outcome
 
     async def _read_body(self, state: RequestState, receive: Any) -> bytes | bytearray:
@@ -173,8 +184,7 @@ class _Endpoint:
             return
         sent = 0
         for piece in pieces:
-            if state.held_bytes:
-                self._service.admission.note_progress(state, sent)
+            self._service.admission.note_progress(state, sent)
             sent += len(piece)
             await state.send({"type": "http.response.body", "body": piece, "more_body": sent < size})
             await asyncio.sleep(0)  # A quick reader would otherwise keep the loop until the end.

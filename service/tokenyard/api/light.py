@@ -3,6 +3,8 @@
 Whatever is not listed here goes to a helper process, so a new route or option is safe until someone adds it.
 """
 
+from time import monotonic
+
 from tokenyard.api.compat.vllm import DetokenizeRequest, TokenizeRequest
 from tokenyard.operations.context import Context
 from tokenyard.operations.count import CountRequest
@@ -12,6 +14,12 @@ from tokenyard.operations.requests import Request
 
 SMALL_BYTES = 16 << 10
 LIGHT_TYPES = (CountRequest, EncodeRequest, DecodeRequest, TokenizeRequest, DetokenizeRequest)
+
+# Ordinary text of up to this size takes about as long as the trip to a helper, though the worst takes forty times that.
+# So the loop tries such bodies, and leaves them all to the helpers for a while after one that was slow or not light.
+_MEDIUM_BYTES = 96 << 10
+_SLOW_SECONDS = 0.004
+_REST_SECONDS = 0.25
 
 _FEW_TEXTS = 16
 _REMEMBERED_NAMES = 4096
@@ -24,9 +32,16 @@ class LightWork:
         self._all_compiled = all(loaded.tokenizer.compiled for loaded in context.registry)
         self._listed_models = frozenset(model.name for model in context.models.search(""))
         self._answered_models: set[str] = set()
+        self._rest_until = 0.0
+
+    def takes_size(self, size: int) -> bool:
+        return size <= SMALL_BYTES or (size <= _MEDIUM_BYTES and monotonic() > self._rest_until)
+
+    def note_medium(self, seconds: float, *, was_light: bool) -> None:
+        if seconds > _SLOW_SECONDS or not was_light:
+            self._rest_until = monotonic() + _REST_SECONDS
 
     def includes(self, request: Request) -> bool:
-        """For a request from a body of at most SMALL_BYTES."""
         match request:
             case CountRequest():
                 is_plain = request.request is None and request.messages is None and _has_few(request.texts)
@@ -45,10 +60,9 @@ class LightWork:
             return False
         return self._all_compiled or request.choose(self._context, request.model).loaded.tokenizer.compiled
 
-    def learn_from(self, answered: Request) -> None:
-        """A helper has answered this request, so its model exists."""
-        model = getattr(answered, "model", None)
-        if model and len(model) <= _LONGEST_NAME:
+    def learn(self, model: str) -> None:
+        """A helper has answered for this model, so it exists."""
+        if len(model) <= _LONGEST_NAME:
             if len(self._answered_models) >= _REMEMBERED_NAMES:
                 self._answered_models.clear()
             self._answered_models.add(model)

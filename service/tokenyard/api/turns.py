@@ -20,21 +20,21 @@ class Turns:
 
     def is_free(self) -> bool:
         """Whether a request may go ahead without waiting."""
-        return not self._line and self._has_time()
+        return not self._line and self.has_time()
 
     async def wait(self) -> bool:
         """After `is_free` has said no, waits for a turn with time to spare. False if the request should be shed."""
         since, call = perf_counter(), asyncio.Event()
         self._line.append(call)
         try:
-            while await call.wait() and not self._has_time():
+            while await call.wait() and not self.has_time():
                 call.clear()
         finally:
             self._line.remove(call)
-            self._has_time()  # Even if this one was cancelled, some turn must end and wake the next.
+            self.has_time()  # Even if this one was cancelled, some turn must end and wake the next.
         return len(self._line) < _LONG_LINE or perf_counter() - since < _PATIENCE_SECONDS
 
-    def _has_time(self) -> bool:
+    def has_time(self) -> bool:
         if self._turn_ends is None:
             self._turn_ends = perf_counter() + _TURN_SECONDS
             asyncio.get_running_loop().call_soon(self._end_turn)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from tokenyard.api.turns import Turns
 from tokenyard.settings import MIB
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ class Connections:
         self.all: set[HttpProtocol] = set()
         self.hand_over: Callable[[int], bool] | None = None
         """Set once the worker has retired. It sends a connection to the successor, and says whether that worked."""
+        self.parsing = Turns()
         self._read_timeout = read_timeout
         self._unchecked_bytes = 0
 

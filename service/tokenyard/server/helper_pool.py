@@ -6,6 +6,7 @@ share of the memory, and a job that runs out of its share is run again with ever
 """
 
 import asyncio
+import os
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ class HelperPool:
         self._seat = seat
         self._admission = admission
         self._settings = settings
+        # More brief jobs than cores would finish no sooner, and would each start with colder caches.
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._idle: list[HelperLink] = []  # The last has the warmest caches.
         self._running: dict[HelperLink, _Job] = {}
         self._brief_jobs: deque[_Job] = deque()
@@ -125,7 +128,7 @@ class HelperPool:
         if report.out_of_memory:
             self._retry_with_more_memory(job)
         elif not job.outcome.done():
-            job.outcome.set_result(report.problem or Answer(report.headers, pieces))
+            job.outcome.set_result(report.problem or (report.headers, pieces))
         if report.is_last:
             self._discard(link)
             self._replenish()
@@ -170,7 +173,7 @@ class HelperPool:
         while self._idle:
             if self._long_jobs and self._long_jobs[0].slots <= self._free_slots():
                 job = self._long_jobs.popleft()
-            elif self._brief_jobs:
+            elif self._brief_jobs and sum(not each.slots for each in self._running.values()) < self._cores:
                 job = self._brief_jobs.popleft()
             else:
                 break

@@ -5,7 +5,6 @@ tests/server/test_uvicorn.py fails when the code that this extends changes.
 
 import asyncio
 import select
-from time import perf_counter
 from typing import Any, Literal
 
 import httptools
@@ -26,7 +25,6 @@ _PROGRESS_BYTES = 16 << 10  # A body has stalled if less than this arrives withi
 _LAST_REQUEST_SECONDS = 1
 # The parser makes a request of all that it is given, so it is given little, and nothing while a request is queued.
 _SLICE_BYTES = 1 << 10
-_PARSE_SECONDS = 0.001
 _MAX_UNPARSED_BYTES = 64 << 10  # Up to here we go on reading, so as to see the client leave.
 # Roughly the memory that each of these takes.
 _CONNECTION_BYTES, _REQUEST_BYTES, _HEADER_BYTES = 4 << 10, 4 << 10, 128
@@ -101,9 +99,8 @@ class HttpProtocol(HttpToolsProtocol):
 
     def _parse(self) -> None:
         data, position = memoryview(self._unparsed), 0
-        deadline = perf_counter() + _PARSE_SECONDS
         while position < len(data) and not self.pipeline and not self.transport.is_closing():
-            if position and perf_counter() > deadline:
+            if position and not self._group.parsing.has_time():
                 self.loop.call_soon(self._parse)
                 break
             end = position + max(_SLICE_BYTES, self._body_bytes_due())
