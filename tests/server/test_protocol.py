@@ -1,7 +1,11 @@
 """HTTP as it arrives on a socket."""
 
+import os
 import re
+import resource
+import select
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import takewhile
 
 import pytest
@@ -60,3 +64,20 @@ def test_responses_without_a_body_arrive_whole(server):
             statuses.append(int(status_line.split()[1]))
         assert statuses == [200, 204, 404, 200]
         assert stream.read(15) == b'{"status":"ok"}'
+
+
+def test_connections_that_hold_too_much_between_them_are_dropped(server):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
+    with ExitStack() as stack:
+        modest = stack.enter_context(server.connect())
+        modest.sendall(post_head("/encode", 5) + b"He")
+        hoarders = select.poll()
+        for _ in range(1200):  # Each holds over 90 KB.
+            hoarder = stack.enter_context(server.connect())
+            hoarder.sendall(b"GET /healthz HTTP/1.1\r\n" + (b"a: " + b"b" * 250 + b"\r\n") * 250)
+            hoarders.register(hoarder, select.POLLIN)
+        ((dropped, _), *_) = hoarders.poll(30_000)
+        assert os.read(dropped, 12) == b"HTTP/1.1 503"
+        modest.sendall(b"llo")
+        assert read_response(modest).json()["ids"] == [15496]

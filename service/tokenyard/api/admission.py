@@ -33,7 +33,7 @@ class Admission:
     def note_progress(self, state: RequestState, position: int) -> None:
         """The request is waiting for its client, which has sent or read this many bytes."""
         last = self._transfers.get(state)
-        if last is None or position - last[1] >= _STEP_BYTES:
+        if state.held_bytes and (last is None or position - last[1] >= _STEP_BYTES):
             self.end_transfer(state)
             self._transfers[state] = monotonic(), position
 

@@ -27,7 +27,7 @@ from tokenyard.operations.context import Context
 from tokenyard.server.fork_server import ForkServer
 from tokenyard.server.helper import Helper
 from tokenyard.server.helper_pool import HelperPool
-from tokenyard.server.processes import Closable, fork
+from tokenyard.server.processes import Closable, allow_many_connections, fork
 from tokenyard.server.seat import Seat
 from tokenyard.server.worker import Worker
 
@@ -75,6 +75,7 @@ def _run(context: Context, listener: socket.socket, seat: Seat, commands: Connec
     fork_server = ForkServer(
         lambda channel: Helper(channel, operations, context.registry).run(), closing=[listener, seat, commands, events]
     )
+    allow_many_connections()
     admission = Admission(context.settings.max_inflight_bytes)
     pool = HelperPool(fork_server, seat, admission, context.settings)
     service = Service(context, admission, pool)

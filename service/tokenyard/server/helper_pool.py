@@ -28,6 +28,8 @@ _BRIEF_BODY_BYTES = 2 * MIB
 # Even a job with no body takes this much room, which bounds the queues.
 _JOB_BYTES = 256 << 10
 _FEWEST_JOBS = 16
+_MOST_LONG_JOBS = 64  # A longer queue of them would take the room that brief jobs need.
+_NO_HELPER = "The server is busy: no helper is free. Try again in a second."
 
 
 @dataclass(eq=False, slots=True)
@@ -91,7 +93,7 @@ class HelperPool:
         cannot_work = self._fork_server.has_ended()
         for queue in (self._brief_jobs, self._long_jobs):
             while queue and (cannot_work or queue[0].since < overdue):
-                queue.popleft().refuse(OverloadedError("The server is busy: no helper is free. Try again in a second."))
+                queue.popleft().refuse(OverloadedError(_NO_HELPER))
         self._replenish()
         self._dispatch()
 
@@ -155,6 +157,8 @@ class HelperPool:
         return max(total * slots // self._settings.threads, min(BRIEF_BYTES, total))
 
     def _queue(self, job: _Job, slots: int) -> None:
+        if slots and len(self._long_jobs) >= _MOST_LONG_JOBS:
+            job.refuse(OverloadedError(_NO_HELPER))
         if not job.outcome.done():
             job.slots, job.since = slots, monotonic()
             (self._long_jobs if slots else self._brief_jobs).append(job)

@@ -77,9 +77,10 @@ class HttpProtocol(HttpToolsProtocol):
     _state: object = None
     _farewell: TokenyardError | None = None
 
-    def __init__(self, *arguments: Any, group: Connections, **options: Any) -> None:
+    def __init__(self, *arguments: Any, group: Connections, is_taken_over: bool = False, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._group = group
+        self._is_taken_over = is_taken_over
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -258,7 +259,7 @@ class HttpProtocol(HttpToolsProtocol):
             return "body" if self._running.more_body else None, self._received // _PROGRESS_BYTES
         if self._is_in_head:
             return "headers", None
-        return "next request" if self.cycle else "first request", None
+        return "next request" if self.cycle or self._is_taken_over else "first request", None
 
     def _has_hung_up(self) -> bool:
         """The event loop cannot see a client leave while reading is paused."""

@@ -5,12 +5,10 @@ It takes no requests, so loading stalls nobody. uvicorn's own supervisor has eac
 
 import logging
 import os
-import resource
 import signal
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from multiprocessing.connection import wait
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -52,7 +50,6 @@ class Supervisor:
         self._stop_signals: list[int] = []
         signal.signal(signal.SIGHUP, lambda _signal, _frame: setattr(self, "_is_hung_up", True))
         tune_heap()
-        _allow_many_connections()
         self._reloader = Reloader(store, settings)
 
     def run(self, announce: Callable[[list[str]], None]) -> None:
@@ -200,10 +197,3 @@ class Supervisor:
             self._read_events()
         for child in self._children:
             os.kill(child.pid, signal.SIGKILL)
-
-
-def _allow_many_connections() -> None:
-    """The usual soft limit of 1,024 open files is one that a single client could fill."""
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

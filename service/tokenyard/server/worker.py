@@ -24,7 +24,7 @@ from tokenyard.server.seat import Seat
 _TICKS_PER_CHECK = 2  # uvicorn ticks ten times a second.
 _TICKS_PER_TRIM = 100
 _ACCEPT_SECONDS = 0.025
-_ACCEPTS_AT_ONCE = 256
+_ACCEPTS_AT_ONCE = 128
 _HANDOVERS_AT_ONCE = 128
 # The event loop waits this long for the GIL after each system call, while another thread collects metrics.
 _SWITCH_SECONDS = 0.0005
@@ -73,7 +73,7 @@ class Worker(uvicorn.Server):
         sys.setswitchinterval(_SWITCH_SECONDS)
         await super().startup(sockets)
         self._accepting = asyncio.create_task(self._accept_in_bursts())
-        self._loop.add_reader(self._seat.inbox, lambda: self._adopt(self._seat.take_over()))
+        self._loop.add_reader(self._seat.inbox, lambda: self._adopt(self._seat.take_over(), taken_over=True))
         self._on_ready()
 
     def retire(self) -> None:
@@ -143,18 +143,16 @@ class Worker(uvicorn.Server):
             self._adopt(waiting)
             await asyncio.sleep(0 if len(waiting) == _ACCEPTS_AT_ONCE else _ACCEPT_SECONDS)
 
-    def _adopt(self, clients: list[socket.socket]) -> None:
+    def _adopt(self, clients: list[socket.socket], *, taken_over: bool = False) -> None:
         for client in clients:
-            task = asyncio.create_task(self._connect(client))
+            task = asyncio.create_task(self._connect(client, taken_over))
             self._adoptions.add(task)
             task.add_done_callback(self._adoptions.discard)
 
-    async def _connect(self, client: socket.socket) -> None:
+    async def _connect(self, client: socket.socket, taken_over: bool) -> None:
+        protocol = HttpProtocol(self.config, self.server_state, {}, group=self._connections, is_taken_over=taken_over)
         with suppress(OSError):  # It may have left already.
-            await self._loop.connect_accepted_socket(self._new_protocol, client)
-
-    def _new_protocol(self) -> HttpProtocol:
-        return HttpProtocol(self.config, self.server_state, app_state={}, group=self._connections)
+            await self._loop.connect_accepted_socket(lambda: protocol, client)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, this does not raise the signal again afterwards: an orderly stop exits with 0."""
