@@ -48,19 +48,22 @@ def test_only_a_slow_reader_loses_its_room(monkeypatch):
     assert (aborted, admission.inflight_bytes) == (["slow"], 2 * MIB)
 
 
-def test_a_long_line_is_served_in_order_a_few_in_a_turn_and_its_middle_is_shed():
-    turns, served = Turns(), []
+def test_a_long_line_is_served_in_order_a_few_in_a_turn_and_newcomers_are_shed():
+    turns, served, shed = Turns(), [], []
 
-    async def request(number):
-        is_kept = turns.is_free() or await turns.wait()
-        served.append((number, turns.number, is_kept))
-        time.sleep(0.002)
+    async def request(number, after=0):
+        while len(served) < after:
+            await asyncio.sleep(0)
+        if turns.is_free() or await turns.wait():
+            served.append((number, turns.number))
+            time.sleep(0.002)
+        else:
+            shed.append(number)
 
     async def crowd():
-        await asyncio.gather(*map(request, range(100)))
+        await asyncio.gather(*map(request, range(100)), request("newcomer", after=60), request("last", after=100))
 
     asyncio.run(crowd())
-    numbers, turn_numbers, kept = zip(*served, strict=True)
-    assert list(numbers) == list(range(100))
-    assert max(map(turn_numbers.count, turn_numbers)) <= 3
-    assert (kept[0], kept[70], kept[-1]) == (True, False, True)
+    numbers, turn_numbers = zip(*served, strict=True)
+    assert (list(numbers), shed) == ([*range(100), "last"], ["newcomer"])
+    assert max(map(turn_numbers.count, turn_numbers)) <= 10

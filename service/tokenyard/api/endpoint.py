@@ -145,7 +145,8 @@ class _Endpoint:
             body = await self._read_rest(bytearray(body), state, receive)
         state.body_pending = False
         # Bodies that come after their heads can all come in one turn.
-        if service.turns.number != turn and not service.turns.is_free() and not await service.turns.wait():
+        is_late = service.turns.number != turn and service.light_work.takes_size(len(body))
+        if is_late and not service.turns.is_free() and not await service.turns.wait():
             raise OverloadedError(_SHED)
         return body
 

@@ -6,6 +6,7 @@ Whatever is not listed here goes to a helper process, so a new route or option i
 from time import monotonic
 
 from tokenyard.api.compat.vllm import DetokenizeRequest, TokenizeRequest
+from tokenyard.api.turns import Turns
 from tokenyard.operations.context import Context
 from tokenyard.operations.count import CountRequest
 from tokenyard.operations.decode import DecodeRequest
@@ -16,7 +17,8 @@ SMALL_BYTES = 16 << 10
 LIGHT_TYPES = (CountRequest, EncodeRequest, DecodeRequest, TokenizeRequest, DetokenizeRequest)
 
 # Ordinary text of up to this size takes about as long as the trip to a helper, though the worst takes forty times that.
-# So the loop tries such bodies, and leaves them all to the helpers for a while after one that was slow or not light.
+# So the loop tries such bodies, and leaves them all to the helpers for a while after one that was slow or not light,
+# or while many requests are waiting.
 _MEDIUM_BYTES = 96 << 10
 _SLOW_SECONDS = 0.004
 _REST_SECONDS = 0.25
@@ -27,7 +29,8 @@ _LONGEST_NAME = 256
 
 
 class LightWork:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, turns: Turns) -> None:
+        self._turns = turns
         self._context = context
         self._all_compiled = all(loaded.tokenizer.compiled for loaded in context.registry)
         self._listed_models = frozenset(model.name for model in context.models.search(""))
@@ -35,7 +38,11 @@ class LightWork:
         self._rest_until = 0.0
 
     def takes_size(self, size: int) -> bool:
-        return size <= SMALL_BYTES or (size <= _MEDIUM_BYTES and monotonic() > self._rest_until)
+        if size <= SMALL_BYTES:
+            return True
+        if self._turns.is_crowded():
+            self._rest_until = monotonic() + _REST_SECONDS
+        return size <= _MEDIUM_BYTES and monotonic() > self._rest_until
 
     def note_medium(self, seconds: float, *, was_light: bool) -> None:
         if seconds > _SLOW_SECONDS or not was_light:

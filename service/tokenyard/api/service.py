@@ -18,7 +18,7 @@ class Service:
         self.helpers = helpers
         self.api_keys = ApiKeys(settings.api_keys)
         self.cors = Cors(settings.cors_origins) if settings.cors_origins else None
-        self.light_work = LightWork(context)
         self.turns = Turns()
+        self.light_work = LightWork(context, self.turns)
         self.request_metrics = RequestMetrics()
         self.stopping = False

@@ -5,44 +5,60 @@ from collections import deque
 from itertools import islice
 from time import perf_counter
 
-_TURN_SECONDS = 0.005
-_WOKEN_EACH_TURN = 64  # Those of them that find the turn used up keep their places.
-# A request is shed if it has waited this long and so many are behind it. After a mere pause, few are.
-_PATIENCE_SECONDS = 0.1
+# While there is a line, a turn lasts as long as the loop spent on all else since the last, within these bounds.
+# Otherwise reading new requests would leave no time for answering them.
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.005, 0.02
+_WOKEN_EACH_TURN = 128  # Those of them that find the turn used up keep their places.
 _LONG_LINE = 16
+_PATIENCE_SECONDS = 0.1
+_REFUSALS_EACH_TURN = 64
 
 
 class Turns:
     def __init__(self) -> None:
         self.number = 0
         self._turn_ends: float | None = None
-        self._line: deque[asyncio.Event] = deque()
+        self._last_ended = 0.0
+        self._refusals = 0
+        self._line: deque[tuple[float, asyncio.Event]] = deque()
 
     def is_free(self) -> bool:
         """Whether a request may go ahead without waiting."""
         return not self._line and self.has_time()
 
+    def is_crowded(self) -> bool:
+        return len(self._line) >= _LONG_LINE
+
     async def wait(self) -> bool:
-        """After `is_free` has said no, waits for a turn with time to spare. False if the request should be shed."""
-        since, call = perf_counter(), asyncio.Event()
-        self._line.append(call)
+        """After `is_free` has said no, waits for a turn with time to spare. False if the request should be shed.
+
+        Newcomers are shed, so that the line stays short and those who have waited are answered. Even a refusal takes
+        time, so only so many are made at once.
+        """
+        now, call = perf_counter(), asyncio.Event()
+        is_shed = self.is_crowded() and now - self._line[0][0] > _PATIENCE_SECONDS
+        if is_shed and self._refusals < _REFUSALS_EACH_TURN:
+            self._refusals += 1
+            return False
+        self._line.append(place := (now, call))
         try:
             while await call.wait() and not self.has_time():
                 call.clear()
         finally:
-            self._line.remove(call)
+            self._line.remove(place)
             self.has_time()  # Even if this one was cancelled, some turn must end and wake the next.
-        return len(self._line) < _LONG_LINE or perf_counter() - since < _PATIENCE_SECONDS
+        return not is_shed
 
     def has_time(self) -> bool:
+        now = perf_counter()
         if self._turn_ends is None:
-            self._turn_ends = perf_counter() + _TURN_SECONDS
+            seconds = min(now - self._last_ended, _LONGEST_SECONDS) if self._line else 0
+            self._turn_ends = now + max(seconds, _SHORTEST_SECONDS)
             asyncio.get_running_loop().call_soon(self._end_turn)
-            return True
-        return perf_counter() < self._turn_ends
+        return now < self._turn_ends
 
     def _end_turn(self) -> None:
         self.number += 1
-        self._turn_ends = None
-        for call in islice(self._line, _WOKEN_EACH_TURN):
+        self._turn_ends, self._last_ended, self._refusals = None, perf_counter(), 0
+        for _, call in islice(self._line, _WOKEN_EACH_TURN):
             call.set()
