@@ -76,7 +76,7 @@ class Client:
         try:
             async with asyncio.timeout(30):
                 head, body = await self._exchange(question.request)
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, RuntimeError) as error:  # uvloop raises the last on a closed connection.
             self.outcomes[type(error).__name__] += 1
             return
         status = head[9:12].decode()
