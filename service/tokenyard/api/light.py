@@ -52,8 +52,9 @@ class LightWork:
         match request:
             case CountRequest():
                 is_plain = request.request is None and request.messages is None and _has_few(request.texts)
+                is_plain = is_plain and request.text_pairs is None
             case EncodeRequest():
-                is_plain = not (request.include or request.sample or request.padding) and _has_few(request.texts)
+                is_plain = request.is_plain() and not (request.include or request.sample) and _has_few(request.texts)
             case DecodeRequest():
                 is_plain = request.batch is None
             case TokenizeRequest():

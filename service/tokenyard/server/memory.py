@@ -12,12 +12,12 @@ _libc = ctypes.CDLL(None) if sys.platform == "linux" else None
 _glibc = _libc if hasattr(_libc, "malloc_trim") else None
 
 
-def tune_heap() -> None:
+def tune_heap(spare_bytes: int = 2 * _MAPPED_FROM_BYTES) -> None:
     """Left alone, glibc moves ever larger blocks into its heap, where their memory stays after they are freed."""
     if _glibc:
         _glibc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena is never trimmed at its top.
         _glibc.mallopt(_M_MMAP_THRESHOLD, _MAPPED_FROM_BYTES)
-        _glibc.mallopt(_M_TRIM_THRESHOLD, 2 * _MAPPED_FROM_BYTES)
+        _glibc.mallopt(_M_TRIM_THRESHOLD, spare_bytes)
 
 
 def trim_heap() -> None:

@@ -152,7 +152,8 @@ class HttpProtocol(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0  # It also limits what comes between chunks and after them.
         self._body_bytes += len(body)
-        super().on_body(body)
+        if not self.cycle.response_started:  # The body of a request that has been refused is not worth copying.
+            super().on_body(body)
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():

@@ -17,12 +17,13 @@ import uvicorn
 from tokenyard.api.app import create_app
 from tokenyard.api.service import Service
 from tokenyard.server.connections import Connections
-from tokenyard.server.memory import trim_heap
+from tokenyard.server.memory import trim_heap, tune_heap
 from tokenyard.server.protocol import HttpProtocol
 from tokenyard.server.seat import Seat
 
 _TICKS_PER_CHECK = 2  # uvicorn ticks ten times a second.
 _TICKS_PER_TRIM = 100
+_SPARE_HEAP_BYTES = 64 << 20  # Between trims. With less, a busy worker keeps returning pages and faulting them in.
 _ACCEPT_SECONDS = 0.025
 _ACCEPTS_AT_ONCE = 128
 _HANDOVERS_AT_ONCE = 128
@@ -70,6 +71,7 @@ class Worker(uvicorn.Server):
         self._listeners = sockets or []
         self._on_tick()
         gc.freeze()  # What is loaded by now is never freed, and collections that scan it would pause requests.
+        tune_heap(_SPARE_HEAP_BYTES)
         sys.setswitchinterval(_SWITCH_SECONDS)
         await super().startup(sockets)
         self._accepting = asyncio.create_task(self._accept_in_bursts())
