@@ -22,12 +22,14 @@ from tokenyard.store.download import Downloader
 from tokenyard.store.pull import pull
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/api.md", "docs/chunking.md", "docs/cost.md", "docs/models.md"]
+PAGES = ["README.md", "docs/api.md", "docs/chunking.md", "docs/cost.md", "docs/inputs.md", "docs/models.md"]
 TEST_NAMES = {"bert-base-uncased": "bert", "t5-small": "t5"}
 # Playwright brings a Node.js that is new enough to run TypeScript.
 NODE = Path(playwright.__file__).parent / "driver" / "node"
 INTERPRETERS = {"curl": ("sh", "example.sh"), "python": (sys.executable, "example.py"), "ts": (NODE, "example.mts")}
 ANY = "..."
+# A command goes on over a line's end that is escaped or in quotes.
+COMMAND_AND_ANSWER = re.compile(r"^\$ (curl (?:'[^']*'|\\\n|[^'\n])*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
 def examples_in(page):
@@ -36,7 +38,7 @@ def examples_in(page):
         language, code = block.groups()
         place = f"{page}:{text.count(chr(10), 0, block.start()) + 1}"
         if language == "console":
-            for command, answer in re.findall(r"^\$ (curl (?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
+            for command, answer in COMMAND_AND_ANSWER.findall(code):
                 yield pytest.param("curl", command, answer, id=place)
         elif language in INTERPRETERS:
             yield pytest.param(language, code, re.findall(r"(?:#|//) => (.*)", code), id=place)
