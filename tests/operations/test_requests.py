@@ -194,3 +194,15 @@ def test_a_schema_of_any_depth_is_counted_or_refused(providers_server, model, de
     request = request.replace('"parameters": 0', f'"parameters": {{"properties": {{"a": {schema}}}}}')
     response = providers_server.client.post("/count", content=f'{{"model": "{model}", "request": {request}}}')
     assert response.status_code == 200 or "Flatten" in refusal(response)
+
+
+@pytest.mark.parametrize("model", TARGETS)
+def test_a_lone_surrogate_from_python_counts_as_the_replacement_character(providers_store, model):
+    def count_with(text):
+        schema = {"type": "object", "properties": {"a": {"enum": [text], "default": text}}}
+        call = {"type": "tool_use", "id": "1", "name": "f", "input": {"a": text}}
+        messages = [{"role": "user", "content": text}, {"role": "assistant", "content": [call]}]
+        request = {"max_tokens": 1, "tools": [{"name": "f", "input_schema": schema}], "messages": messages}
+        return Store(providers_store).count(request=request, model=model).count
+
+    assert count_with("a\ud800") == count_with("a\ufffd")

@@ -1,5 +1,6 @@
 """A request to a language model, whichever API it was written for. Readers make one, and counters take one."""
 
+import json
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, Literal
@@ -171,7 +172,10 @@ class Conversation(Struct, kw_only=True):
 
 
 def compact_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # A lone surrogate, from Python or a file. It is counted as U+FFFD, as in any text.
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def as_object(text: str, key: str) -> Json:
