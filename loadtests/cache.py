@@ -1,6 +1,6 @@
 """The word cache's hit rate and speed by size, beside a true LRU that holds as many entries.
 
-uv run python -m loadtests.cache
+uv run --group bench python -m loadtests.cache
 """
 
 import random

@@ -1,8 +1,8 @@
 """Claude's counts beside ctok's: that they are equal, and how much faster they are.
 
-    uv run python -m loadtests.claude corpus [EVERY]   every document of the corpus, or every EVERY-th
-    uv run python -m loadtests.claude characters       every character in several settings, and random text
-    uv run python -m loadtests.claude speed
+    uv run --group bench python -m loadtests.claude corpus [EVERY]   every document of the corpus, or every EVERY-th
+    uv run --group bench python -m loadtests.claude characters       every character in several settings, and random text
+    uv run --group bench python -m loadtests.claude speed
 
 The first two exit with 1 if a count differs. ctok needs several minutes for the whole corpus.
 """

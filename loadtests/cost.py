@@ -1,6 +1,6 @@
 """What asking for a cost adds to a /count of 200 characters, on a server that is kept busy.
 
-Run with `uv run python -m loadtests.cost`. Exits non-zero if it adds 25% or more.
+Run with `uv run --group bench python -m loadtests.cost`. Exits non-zero if it adds 25% or more.
 """
 
 import json

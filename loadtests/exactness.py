@@ -1,6 +1,6 @@
 """Every document of the benchmark corpus through every test vocabulary, against the library that made it.
 
-    uv run python -m loadtests.exactness [NAME ...]
+    uv run --group bench python -m loadtests.exactness [NAME ...]
 
 Each is encoded with the default cache, with one so small that it always evicts, and with none.
 Exits with 1 if the ids or the decoded text of any document differ.

@@ -1,6 +1,6 @@
 """`tokenyard count` on a large JSON Lines file, beside a plain Python script around tiktoken.
 
-    uv run python -m loadtests.files --megabytes 2000
+    uv run --group bench python -m loadtests.files --megabytes 2000
 
 The script gets only the file's first rows, since it would take minutes. Linux only.
 """

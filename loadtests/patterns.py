@@ -1,6 +1,6 @@
 """Counting with o200k_base's tokens behind each of llama.cpp's chains of patterns, beside its own pattern.
 
-uv run python -m loadtests.patterns
+uv run --group bench python -m loadtests.patterns
 """
 
 import time

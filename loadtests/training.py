@@ -1,6 +1,6 @@
 """Trains 16,000 tokens beside `tokenizers` and `sentencepiece`: time, peak memory and held-out bytes per token.
 
-    uv run python -m loadtests.training [--only byte-bpe|unigram] [--threads N]
+    uv run --group bench python -m loadtests.training [--only byte-bpe|unigram] [--threads N]
 
 Each trainer is a process of its own that reads the same JSON Lines file. Ours is the whole `tokenyard train`
 command, with the second training that its report takes. Exits with 1 if ours falls behind.
