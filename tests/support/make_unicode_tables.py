@@ -1,6 +1,6 @@
 """Writes tokenizer/unicode.json and tokenizer/patterns/properties.json, asking `tokenizers` about every character.
 
-    uv run python -m tests.support.make_unicode_tables
+    uv run --group test python -m tests.support.make_unicode_tables
 
 Its parts follow four versions of Unicode (8.0, 9.0, 16.0 and 17.0), so no single database would agree with it.
 """

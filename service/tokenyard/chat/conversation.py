@@ -174,7 +174,7 @@ class Conversation(Struct, kw_only=True):
 def compact_json(value: Any) -> str:
     try:
         return msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:  # A lone surrogate, from Python or a file. It is counted as U+FFFD, as in any text.
+    except UnicodeEncodeError:  # A file's line can hold a lone surrogate.
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 

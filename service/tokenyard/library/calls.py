@@ -1,5 +1,6 @@
 """What a call from Python needs in order to run a route's operation."""
 
+import re
 import sys
 from collections.abc import Mapping
 from functools import cache
@@ -18,15 +19,21 @@ from tokenyard.store import Loaded, Registry, Version
 from tokenyard.tokenizer import Tokenizer
 
 R = TypeVar("R", bound=Request)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A server's limits protect its other clients, and a program has none. One is kept, for a runaway template or overlap.
 SETTINGS = Settings(max_texts=sys.maxsize, max_chunks=sys.maxsize, max_work_bytes=4096 * MIB)
 
 
 def read_fields(kind: type[R], fields: Mapping[str, object]) -> R:
-    """The request that a route would read from these fields as JSON, or the route's error."""
+    """The request that a route would read from these fields as JSON, or the route's error.
+
+    A `text` stays as it is, so that what is cut from it is the caller's own.
+    """
     try:
-        return msgspec.convert({name: _as_json(value) for name, value in fields.items()}, kind)
+        return msgspec.convert(
+            {name: value if name == "text" else _as_json(value) for name, value in fields.items()}, kind
+        )
     except msgspec.ValidationError as error:
         raise InvalidRequestError(describe_validation_error(error, _fields_of(kind))) from None
     except RecursionError:
@@ -34,7 +41,9 @@ def read_fields(kind: type[R], fields: Mapping[str, object]) -> R:
 
 
 def _as_json(value: object) -> object:
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
