@@ -62,6 +62,8 @@ _STATUSES: dict[type, int] = {
     OverloadedError: 503,
     NotReadyError: 503,
 }
+# Python 3.13 renamed this status, and our answers must not depend on the Python.
+_TITLES = {413: "Request Entity Too Large"}
 _MAX_DETAIL_CHARS = 2000
 
 
@@ -69,7 +71,7 @@ def problem_for(error: TokenyardError) -> Problem:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
     # A message may quote the request, which can be huge or ill-formed.
     detail = str(error)[:_MAX_DETAIL_CHARS].encode("utf-8", "backslashreplace").decode()
-    return Problem(status, HTTPStatus(status).phrase, error.code, detail)
+    return Problem(status, _TITLES.get(status) or HTTPStatus(status).phrase, error.code, detail)
 
 
 def internal_error(fault: Exception, request_id: bytes) -> TokenyardError:

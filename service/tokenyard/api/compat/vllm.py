@@ -1,7 +1,6 @@
 """vLLM's tokenization routes, with its names, defaults and errors, so that its clients work unchanged."""
 
 import re
-from http import HTTPStatus
 from typing import Annotated, Any
 
 import msgspec
@@ -150,7 +149,7 @@ def tokenizer_info(request: VllmRequest, context: Context, ref: str | None = Non
 
 
 def error_body(problem: Problem) -> ErrorResponse:
-    kind = HTTPStatus(problem.status).name.title().replace("_", "").removesuffix("Error") + "Error"
+    kind = problem.title.replace(" ", "").removesuffix("Error") + "Error"
     return ErrorResponse(ErrorInfo(problem.detail, kind, None, problem.status))
 
 
