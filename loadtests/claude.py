@@ -1,7 +1,7 @@
 """Claude's counts beside ctok's: that they are equal, and how much faster they are.
 
-    uv run --group bench python -m loadtests.claude corpus [EVERY]   every document of the corpus, or every EVERY-th
-    uv run --group bench python -m loadtests.claude characters       every character in several settings, and random text
+    uv run --group bench python -m loadtests.claude corpus [EVERY]   every document, or every EVERY-th
+    uv run --group bench python -m loadtests.claude characters       every character, and random text
     uv run --group bench python -m loadtests.claude speed
 
 The first two exit with 1 if a count differs. ctok needs several minutes for the whole corpus.

@@ -1,6 +1,6 @@
 """Tokenyard beside the other tokenizer libraries, on one core.
 
-    uv run --group bench python -m loadtests.speed [--task count|json|decode ...] [--vocabulary NAME ...] [--rounds 5] [--chart FILE]
+    python -m loadtests.speed [--task count|json|decode ...] [--vocabulary NAME ...] [--rounds 5] [--chart FILE]
 
 Each figure is the median of several rounds. In a round every engine in turn loads its tokenizer afresh and sees each
 document once. The peers are installed on first use, into environments of their own.

@@ -1,6 +1,6 @@
 """Compares /price with genai-prices on recorded usage objects, to the last digit.
 
-Run with `uv run --group bench python -m loadtests.usage_prices FILE`, where the file is gzipped JSON Lines of `api`, `model`, `usage`
+Run with `python -m loadtests.usage_prices FILE`, where the file is gzipped JSON Lines of `api`, `model`, `usage`
 and optionally `via`. Exits non-zero on any difference.
 """
 
