@@ -61,9 +61,27 @@ def test_a_long_line_is_served_in_order_a_few_in_a_turn_and_newcomers_are_shed()
             shed.append(number)
 
     async def crowd():
-        await asyncio.gather(*map(request, range(100)), request("newcomer", after=60), request("last", after=100))
+        await asyncio.gather(*map(request, range(200)), request("newcomer", after=60), request("last", after=200))
 
     asyncio.run(crowd())
     numbers, turn_numbers = zip(*served, strict=True)
-    assert (list(numbers), shed) == ([*range(100), "last"], ["newcomer"])
+    assert (list(numbers), shed) == ([*range(200), "last"], ["newcomer"])
     assert max(map(turn_numbers.count, turn_numbers)) <= 10
+
+
+def test_a_few_dozen_clients_are_not_shed_after_a_pause():
+    turns = Turns()
+
+    async def request(pause=0):
+        is_served = turns.is_free() or await turns.wait()
+        time.sleep(pause)
+        return is_served
+
+    async def crowd():
+        turns.has_time()
+        time.sleep(0.01)
+        waiting = [asyncio.create_task(request(0.02)) for _ in range(40)]
+        await waiting[8]
+        return [await request(), *await asyncio.gather(*waiting)]
+
+    assert all(asyncio.run(crowd()))

@@ -10,6 +10,8 @@ from time import perf_counter
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.005, 0.02
 _WOKEN_EACH_TURN = 128  # Those of them that find the turn used up keep their places.
 _LONG_LINE = 16
+# A shorter line that has waited this long comes from a pause of the whole process, and soon clears by itself.
+_OVERLOADED_LINE = 128
 _PATIENCE_SECONDS = 0.1
 _REFUSALS_EACH_TURN = 64
 
@@ -36,7 +38,7 @@ class Turns:
         time, so only so many are made at once.
         """
         now, call = perf_counter(), asyncio.Event()
-        is_shed = self.is_crowded() and now - self._line[0][0] > _PATIENCE_SECONDS
+        is_shed = len(self._line) >= _OVERLOADED_LINE and now - self._line[0][0] > _PATIENCE_SECONDS
         if is_shed and self._refusals < _REFUSALS_EACH_TURN:
             self._refusals += 1
             return False
