@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -114,7 +115,8 @@ def test_room_is_charged_for_bytes_received_and_a_slow_sender_gives_way(guarded)
         wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") >= BUDGET)
 
         def trickle_and_ask():
-            slow.sendall(bytes(20_000))  # Enough that it has not stalled.
+            time.sleep(0.1)
+            slow.sendall(bytes(20_000))  # Enough that it has not stalled, and too little to be quick.
             assert guarded.answer("/count", text="a a")["count"] == 2
             return guarded.post("/count", text=large).is_success
 

@@ -28,6 +28,7 @@ models.values = {list(MODELS)}
 
 [parameters]
 "path.ref" = "smollm2"
+"path.model" = "gemini-2.5-flash"
 "body.tokenizer" = {{ dictionary = "tokenizers", probability = 0.9 }}
 "body.model" = {{ dictionary = "models", probability = 0.7 }}
 """

@@ -28,21 +28,20 @@ SETTINGS = Settings(max_texts=sys.maxsize, max_chunks=sys.maxsize, max_work_byte
 def read_fields(kind: type[R], fields: Mapping[str, object]) -> R:
     """The request that a route would read from these fields as JSON, or the route's error.
 
-    A `text` stays as it is, so that what is cut from it is the caller's own.
+    A lone surrogate becomes U+FFFD, except in `text`, so that what is cut from it is the caller's own.
     """
     try:
-        return msgspec.convert(
-            {name: value if name == "text" else _as_json(value) for name, value in fields.items()}, kind
-        )
+        values = {name: _as_json(value, mends=name != "text") for name, value in fields.items()}
+        return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
         raise InvalidRequestError(describe_validation_error(error, _fields_of(kind))) from None
     except RecursionError:
         raise InvalidRequestError("A field is nested too deeply, or holds itself. Flatten it.") from None
 
 
-def _as_json(value: object) -> object:
+def _as_json(value: object, *, mends: bool = True) -> object:
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return _SURROGATE.sub("\ufffd", value) if mends and not value.isascii() else value
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list | tuple):

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from tokenyard.chat import Api, Json
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
-from tokenyard.operations.conversations import NoteField, RangeField, UncountedField, model_in, read_request
+from tokenyard.operations.conversations import NoteField, UncountedField, model_in, read_request
 from tokenyard.operations.count import CountRequest, CountResponse, count_chat
 from tokenyard.operations.requests import WholeBody
 
@@ -18,7 +18,8 @@ class ProviderRequest(WholeBody):
 
 class Labels(Struct, kw_only=True):
     exact: Annotated[bool, Meta(description="False if the count is an estimate.")]
-    range: RangeField
+    # Not a tuple, which schemathesis misreads in an answer that refers to no other schema.
+    range: Annotated[list[int | None] | None, Meta(description="With an estimate: `[low, high]`, as in /count.")]
     uncounted: UncountedField
     note: NoteField
 
