@@ -131,7 +131,11 @@ def main() -> None:
                     cells.append(f"{p99s[-1]:.0f}, {worsts[-1]:.0f} ms")
                 outcomes = dict(sum(result.neighbours.values(), Counter()))
                 print(f"| {label} | {' | '.join(cells)} | {result.peak_mib:.0f} MiB | {outcomes} |", flush=True)
-            errors = server.log.count('"error"')
+                for name, seen in result.neighbours.items():
+                    if faults := seen.keys() - FINE:
+                        print(f"{name} met {', '.join(faults)}")
+            errors = [line for line in server.log.splitlines() if '"error"' in line]
+    print(*errors[:5], sep="\n")
     good = sum((result.good for result in results), Counter())
     print(f"The good client: {dict(good)}. Abandoned work stopped after {stopping * 1000:.0f} ms.")
     conclude(
