@@ -41,7 +41,7 @@ def send_some(server: Server, rng: random.Random) -> int:
     """Returns the bytes of text sent."""
     route, fields = rng.choice(ROUTES)
     text = new_words(rng, rng.choice(SIZES))
-    server.post(route, text=text, tokenizer=rng.choice(IMAGE_SET), **fields).raise_for_status()
+    server.answer(route, text=text, tokenizer=rng.choice(IMAGE_SET), **fields)
     name = f"x{rng.getrandbits(64):x}"
     stray = server.post("/count", text="a", model=name) if rng.random() < 0.5 else server.client.get(f"/{name}")
     assert stray.status_code == 404, stray.text

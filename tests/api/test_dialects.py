@@ -84,7 +84,7 @@ def call(service, method="POST", path=PATH, headers=KEY, content=b'{"words": "a 
 @pytest.mark.parametrize("headers", [KEY, {"authorization": "Bearer secret"}, KEY | {"authorization": "Bearer other"}])
 def test_any_of_its_key_headers_will_do(service, headers):
     assert call(service, headers=headers).json() == {"total": 2}
-    assert list(service.request_metrics.by_route_and_status) == [("/v9/models/{model}:measure", 200)]
+    assert list(service.request_metrics.by_route_and_status()) == [("/v9/models/{model}:measure", 200)]
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,21 @@
 """Work that is too long, too large, abandoned or killed ends, and the next request is served."""
 
 import signal
+import time
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
 from tests.support.hostile import add_hostile, hostile_chat
-from tests.support.problems import assert_problem, read_response
+from tests.support.problems import assert_problem, post_head, read_response
 from tests.support.server import Server, is_alive, wait_until
 from tests.support.stores import add_vocabulary
 
 MIB = 1 << 20
 FOREVER = hostile_chat("spin", 100_000)
-HELPERS = 3
+HELPERS = 3  # Their depth among the server's processes.
+PROCESSES = 7
 
 
 @pytest.fixture(scope="module")
@@ -97,10 +99,60 @@ def test_a_killed_process_loses_only_its_request_and_no_counts(patient, depth):
         (helper,) = wait_until(lambda: busy_helpers(patient))
         (helper if depth == HELPERS else helper.parent()).send_signal(signal.SIGKILL)
         assert_problem(read_response(connection), 503, "overloaded", "process .* ended")
-    wait_until(lambda: patient.client.get("/tokenizers").is_success and len(patient.processes()) == 6)
+    wait_until(lambda: patient.client.get("/tokenizers").is_success and len(patient.processes()) == PROCESSES)
     assert not is_alive(helper)
     assert_serves(patient)
     after = totals()
     assert after[0] == tokens + 100_000
     assert hits + 99_000 < after[1] <= hits + 100_000
     assert after[2] > seconds
+
+
+def test_a_killed_worker_answers_each_of_its_clients_with_a_503_and_keeps_its_counts(store):
+    with Server(store) as server, ExitStack() as stack:
+        idle, uploading, reading = (stack.enter_context(server.connect()) for _ in range(3))
+        idle.sendall(post_head("/encode", 200_000) + b" a" * 100_000)
+        assert read_response(idle).json()["count"] == 100_000
+        uploading.sendall(post_head("/count", 8 * MIB) + b"a")
+        reading.sendall(post_head("/encode", 8_000_000) + b" a" * 4_000_000)
+        begun = reading.recv(100)
+        working = stack.enter_context(start(server, FOREVER))
+        assert server.answer("/count", text=" a" * 5)["count"] == 5
+        time.sleep(1)  # The worker reports its counts ten times a second. A scrape would make it report too.
+        before = server.processes()
+        seconds = sum(sum(process.cpu_times()[:2]) for process in before)
+
+        before[1].kill()
+        uploading.sendall(bytes(8 * MIB - 1))
+        for connection in (working, uploading, idle):
+            response = read_response(connection)
+            assert_problem(response, 503, "overloaded", "process .* ended")
+            assert response.headers["retry-after"] == "1"
+        cut_short = (begun + reading.makefile("rb").read()).partition(b'"ids":[')[2]
+        assert set(cut_short) == set(b"257,")
+
+        wait_until(lambda: not any(process.is_running() for process in before[1:]))  # Nor is any a zombie.
+        assert server.metric("tokenyard_tokens_total") == 4_100_005
+        assert server.metric("tokenyard_requests_total", route="/count", status="200") == 1
+        assert server.metric("tokenyard_process_cpu_seconds_total") >= seconds
+
+
+def test_a_killed_keeper_or_supervisor_loses_no_request(store):
+    with Server(store) as server, server.connect() as connection:
+
+        def finish_a_request_after(kill):
+            connection.sendall(post_head("/count", 200_000, "expect: 100-continue"))
+            assert connection.recv(100).startswith(b"HTTP/1.1 100")
+            kill()
+            connection.sendall(b" a" * 100_000)
+            assert read_response(connection).json()["count"] == 100_000
+
+        (keeper,) = [process for process in server.processes(2) if not process.children()]
+        worker = keeper.parent()
+        finish_a_request_after(lambda: (keeper.kill(), wait_until(lambda: "lost a process" in server.log)))
+        wait_until(lambda: not is_alive(worker) and len(server.processes()) == PROCESSES)
+        assert server.metric("tokenyard_tokens_total") == 100_000
+
+        everyone = server.processes()
+        finish_a_request_after(lambda: (server.process.kill(), server.process.wait()))
+        wait_until(lambda: not any(map(is_alive, everyone)))

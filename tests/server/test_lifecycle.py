@@ -1,11 +1,13 @@
 """Starting, reloading and stopping, with one worker and with two."""
 
+import itertools
+import re
 import shutil
 import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -114,6 +116,7 @@ def test_a_poll_sees_an_alias_move_and_a_stalled_client_cannot_hold_up_the_stop(
             server.process.terminate()
             assert read_response(stalled).status_code == 503
         assert server.process.wait(30) == 0
+        assert '"error"' not in server.log
 
 
 def test_workers_sum_their_metrics_outlive_a_crash_and_die_with_their_supervisor(tmp_path):
@@ -168,6 +171,46 @@ def test_a_reload_checks_loaded_versions_keeps_connections_and_frees_what_was_re
             assert read_response(connection).json()["tokenizer"] == "other@1"
         assert server.metric("tokenyard_requests_total", route="/encode") == 4
         assert "words@" not in server.client.get("/metrics").text
+
+
+def test_endless_pipelining_loses_nothing_to_reloads_and_is_ended_cleanly_by_a_stop(tmp_path):
+    def request(number):
+        named, body = f"x-request-id: {number}", b"cat\n" * (number % 5 * 100 + 1)
+        if number % 3 == 0:
+            head = (
+                f"POST /count HTTP/1.1\r\nhost: a\r\ncontent-type: text/plain\r\n{named}\r\ntransfer-encoding: chunked"
+            )
+            return b"%b\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (head.encode(), len(body), body)
+        upgrade = ["connection: upgrade", "upgrade: h2c"] if number % 3 == 1 else []
+        return post_head("/count", len(body) - 1, named, *upgrade) + body[:-1]
+
+    def send():
+        with suppress(OSError):
+            for number in itertools.count():
+                connection.sendall(request(number))
+
+    def read():
+        while piece := connection.recv(1 << 20):
+            answers.extend(piece)
+        connection.shutdown(socket.SHUT_WR)
+
+    answers = bytearray()
+    add_version(tmp_path, 1)
+    with ThreadPoolExecutor() as threads, Server(tmp_path, "--work-timeout", 600) as server:
+        connection = server.connect()
+        sending, reading = threads.submit(send), threads.submit(read)
+        for number in (2, 3, 4):
+            (old,) = server.processes(1)
+            add_version(tmp_path, number)
+            server.process.send_signal(signal.SIGHUP)
+            wait_until(lambda old=old, ref=b"words@%d" % number: ref in answers and not is_alive(old))
+        server.process.terminate()
+        with connection:
+            reading.result(), sending.result()
+        assert server.process.wait(30) == 0
+    counts = [(int(id), int(count)) for id, count in re.findall(rb'(?s)x-request-id: (\d+).*?"count":(\d+)', answers)]
+    assert counts == [(number, number % 5 * 100 + 1) for number in range(answers.count(b"HTTP/1.1 "))]
+    assert b"connection: close" in answers.rpartition(b"HTTP/1.1 ")[2]
 
 
 def test_names_reach_a_text_log_as_text(tmp_path):

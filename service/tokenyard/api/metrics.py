@@ -1,17 +1,17 @@
-"""A worker's metrics: read from its state when Prometheus asks, and summed over workers.
+"""The workers' counts, and the metrics that are made from their sum.
 
 Labels come from the route table and the store, never from a request.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
+from operator import add, mul
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from tokenyard.api.request_metrics import BUCKETS, RequestMetrics
-from tokenyard.api.service import Service
+from tokenyard.api.request_metrics import BUCKETS, Histogram
 from tokenyard.store import Registry
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
@@ -41,40 +41,46 @@ def read_figures(registry: Registry) -> Figures:
     return figures
 
 
+def add_figures(processes: Iterable[Figures]) -> Figures:
+    totals: Figures = {}
+    for figures in processes:
+        for ref, values in figures.items():
+            totals[ref] = list(map(add, totals[ref], values)) if ref in totals else values
+    return totals
+
+
 def add_counters(totals: Figures, ended: Figures) -> Figures:
     """`totals`, with the counters of a process that has ended. Its gauges end with it."""
-    summed = dict(totals)
-    for ref, values in ended.items():
-        before = totals.get(ref) or [0] * len(values)
-        summed[ref] = [
-            total + value if family is CounterMetricFamily else 0
-            for total, value, (family, _, _) in zip(before, values, _TOKENIZER_METRICS, strict=True)
-        ]
-    return summed
+    is_counter = [family is CounterMetricFamily for family, _, _ in _TOKENIZER_METRICS]
+    return add_figures([totals, {ref: list(map(mul, values, is_counter)) for ref, values in ended.items()}])
 
 
-def collect(service: Service, helpers_figures: list[Figures]) -> list[Metric]:
-    return [
-        *_request_metrics(service.request_metrics),
-        *_tokenizer_metrics([read_figures(service.context.registry), *helpers_figures]),
-        GaugeMetricFamily(
-            "tokenyard_inflight_bytes", "Bytes held by bodies and answers.", service.admission.inflight_bytes
-        ),
-    ]
+@dataclass
+class Counts:
+    """Plain numbers, which cost a worker so little that it can report them many times a second."""
 
+    requests: dict[tuple[str, int], Histogram] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
+    inflight_bytes: int = 0
 
-def combine(workers: Iterable[list[Metric]]) -> list[Metric]:
-    families: dict[str, Metric] = {}
-    values: dict[tuple[str, str, tuple[tuple[str, str], ...]], float] = {}
-    for metrics in workers:
-        for metric in metrics:
-            families.setdefault(metric.name, Metric(metric.name, metric.documentation, metric.type))
-            for sample in metric.samples:
-                key = (metric.name, sample.name, tuple(sample.labels.items()))
-                values[key] = values.get(key, 0) + sample.value
-    for (family, name, labels), value in values.items():
-        families[family].add_sample(name, dict(labels), value)
-    return list(families.values())
+    def __add__(self, other: "Counts") -> "Counts":
+        requests = self.requests | other.requests
+        for key in self.requests.keys() & other.requests.keys():
+            requests[key] = list(map(add, self.requests[key], other.requests[key]))
+        return Counts(requests, add_figures([self.figures, other.figures]), self.inflight_bytes + other.inflight_bytes)
+
+    def without_gauges(self) -> "Counts":
+        return Counts(self.requests, add_counters({}, self.figures))
+
+    def metrics(self, refs: list[str]) -> Iterator[Metric]:
+        """Versions other than `refs` are left out."""
+        yield from _request_metrics(self.requests)
+        for column, (family_type, name, description) in enumerate(_TOKENIZER_METRICS):
+            family = family_type(f"tokenyard_{name}", description, labels=["tokenizer"])
+            for ref in refs:
+                family.add_metric([ref], self.figures[ref][column] if ref in self.figures else 0)
+            yield family
+        yield GaugeMetricFamily("tokenyard_inflight_bytes", "Bytes held by bodies and answers.", self.inflight_bytes)
 
 
 def render(metrics: list[Metric]) -> bytes:
@@ -89,24 +95,16 @@ class _Collected:
         return self.metrics
 
 
-def _request_metrics(recorded: RequestMetrics) -> Iterator[Metric]:
+def _request_metrics(histograms: dict[tuple[str, int], Histogram]) -> Iterator[Metric]:
     labels = ("route", "status")
     requests = CounterMetricFamily("tokenyard_requests", "Requests answered.", labels=labels)
     durations = HistogramMetricFamily(
         "tokenyard_request_duration_seconds", "From a request's headers to the end of its answer.", labels=labels
     )
     bounds = [*map(str, BUCKETS), "+Inf"]
-    for (route, status), histogram in sorted(recorded.by_route_and_status.copy().items()):
-        counts = list(accumulate(histogram.counts))
+    for (route, status), (*in_buckets, seconds) in sorted(histograms.items()):
+        counts = list(accumulate(in_buckets))
         requests.add_metric((route, str(status)), counts[-1])
-        durations.add_metric((route, str(status)), list(zip(bounds, counts, strict=True)), histogram.seconds)
+        durations.add_metric((route, str(status)), list(zip(bounds, counts, strict=True)), seconds)
     yield requests
     yield durations
-
-
-def _tokenizer_metrics(processes: list[Figures]) -> Iterator[Metric]:
-    for column, (family_type, name, description) in enumerate(_TOKENIZER_METRICS):
-        family = family_type(f"tokenyard_{name}", description, labels=["tokenizer"])
-        for ref in processes[0]:
-            family.add_metric([ref], sum(figures[ref][column] for figures in processes if ref in figures))
-        yield family

@@ -5,22 +5,20 @@ from collections import defaultdict
 
 BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 
-
-class Histogram:
-    __slots__ = ("counts", "seconds")
-
-    def __init__(self) -> None:
-        self.counts = [0] * (len(BUCKETS) + 1)
-        self.seconds = 0.0
+Histogram = list[float]
+"""The requests in each bucket and past the last, and then their total seconds."""
 
 
 class RequestMetrics:
     """Written by the event loop's thread alone."""
 
     def __init__(self) -> None:
-        self.by_route_and_status: defaultdict[tuple[str, int], Histogram] = defaultdict(Histogram)
+        self._histograms: defaultdict[tuple[str, int], Histogram] = defaultdict(lambda: [0] * (len(BUCKETS) + 2))
 
     def record(self, route: str, status: int, seconds: float) -> None:
-        histogram = self.by_route_and_status[route, status]
-        histogram.counts[bisect_left(BUCKETS, seconds)] += 1
-        histogram.seconds += seconds
+        histogram = self._histograms[route, status]
+        histogram[bisect_left(BUCKETS, seconds)] += 1
+        histogram[-1] += seconds
+
+    def by_route_and_status(self) -> dict[tuple[str, int], Histogram]:
+        return dict(self._histograms)

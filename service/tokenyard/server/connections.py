@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from mmap import mmap
 from typing import TYPE_CHECKING
 
 from tokenyard.api.turns import Turns
@@ -10,6 +11,9 @@ from tokenyard.settings import MIB
 if TYPE_CHECKING:
     from tokenyard.server.protocol import HttpProtocol
 
+LINGER_SECONDS = 2
+"""How long a client may go on sending after its last answer."""
+
 _BUDGET_BYTES = 96 * MIB
 _BYTES_BETWEEN_CHECKS = 16 * MIB
 
@@ -17,11 +21,12 @@ _BYTES_BETWEEN_CHECKS = 16 * MIB
 class Connections:
     """Heads, pipelined requests and unsent bytes are bounded for each connection, but a client can open thousands."""
 
-    def __init__(self, read_timeout: float) -> None:
+    def __init__(self, read_timeout: float, mid_answer: mmap) -> None:
         self.all: set[HttpProtocol] = set()
-        self.hand_over: Callable[[int], bool] | None = None
+        self.hand_over: Callable[[int, memoryview], bool] | None = None
         """Set once the worker has retired. It sends a connection to the successor, and says whether that worked."""
         self.parsing = Turns()
+        self.mid_answer = mid_answer
         self._read_timeout = read_timeout
         self._unchecked_bytes = 0
 

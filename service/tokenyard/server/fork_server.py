@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from tokenyard.server.processes import Closable, die_with_parent, fork
+from tokenyard.server.processes import Closable, fork, signal_at_parents_end
 
 _NUMBER = struct.Struct("<Q")  # With a socket it starts the helper of that number, and without one it kills it.
 
@@ -51,7 +51,7 @@ class ForkServer:
 
 
 def _serve(control: socket.socket, run_helper: Callable[[socket.socket], None]) -> None:
-    die_with_parent()
+    signal_at_parents_end(signal.SIGKILL)
     # These are often sent to the whole group, and helpers must finish their requests while the worker stops.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

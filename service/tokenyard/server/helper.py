@@ -19,7 +19,7 @@ from tokenyard.api.metrics import Figures, read_figures
 from tokenyard.api.problems import Problem, internal_error, problem_for
 from tokenyard.errors import TokenyardError
 from tokenyard.server.memory import MemoryCap, trim_heap
-from tokenyard.server.processes import die_with_parent
+from tokenyard.server.processes import signal_at_parents_end
 from tokenyard.settings import MIB
 from tokenyard.store import Registry
 
@@ -58,7 +58,7 @@ class Helper:
         self._cap = MemoryCap()
 
     def run(self) -> None:
-        die_with_parent()
+        signal_at_parents_end(signal.SIGKILL)
         os.nice(_NICENESS)
         # Python writes the signal's number to this socket from C, and so even while the kernel is busy.
         self._channel.settimeout(_SOCKET_SECONDS)  # It must not be a blocking one.

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,8 @@ class ProcessMetrics:
     def __init__(self) -> None:
         self._cpu_ticks = 0
 
-    def collect(self) -> Iterator[Metric]:
+    def collect(self, keepers: Container[int | None]) -> Iterator[Metric]:
+        """A keeper's open files are its worker's, and count once."""
         ticks = _cpu_ticks_of_family(os.getpid())
         if not ticks:
             return
@@ -24,7 +25,7 @@ class ProcessMetrics:
         memory = descriptors = 0
         for pid in ticks:
             with suppress(OSError, IndexError):
-                descriptors += len(list((_PROC / str(pid) / "fd").iterdir()))
+                descriptors += 0 if pid in keepers else len(list((_PROC / str(pid) / "fd").iterdir()))
                 memory += _proportional_bytes(pid)
         seconds = self._cpu_ticks / os.sysconf("SC_CLK_TCK")
         yield CounterMetricFamily("tokenyard_process_cpu_seconds", "CPU time of all the replica's processes.", seconds)

@@ -8,16 +8,16 @@ import select
 from typing import Any, Literal
 
 import httptools
-import msgspec
 from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from tokenyard.api.problems import PROBLEM_JSON, OverloadedError, StalledError, problem_for
+from tokenyard.api.problems import OverloadedError, StalledError, closing_response
 from tokenyard.api.request_state import ABORT, DISCONNECTED, REQUEST_STATE, STALLED, ClientLeft
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
-from tokenyard.server.connections import Connections
+from tokenyard.server.connections import LINGER_SECONDS, Connections
+from tokenyard.server.output import Output
 
-Awaited = Literal["first request", "next request", "headers", "body", "reading"]
+Awaited = Literal["first request", "next request", "headers", "body", "reading", "hang-up"]
 
 _MAX_HEADER_BYTES = 64 << 10
 _MAX_HEADERS = 256
@@ -28,29 +28,6 @@ _SLICE_BYTES = 1 << 10
 _MAX_UNPARSED_BYTES = 64 << 10  # Up to here we go on reading, so as to see the client leave.
 # Roughly the memory that each of these takes.
 _CONNECTION_BYTES, _REQUEST_BYTES, _HEADER_BYTES = 4 << 10, 4 << 10, 128
-
-
-class _CoalescingWriter:
-    """Stands in for one response's transport, and writes the head together with the start of the body.
-
-    uvicorn writes them apart, and the second system call is a large part of a small request's time.
-    """
-
-    __slots__ = ("_head", "_transport")
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._head: bytes | None = None
-
-    def write(self, data: bytes) -> None:
-        if self._head is None:
-            self._head = data
-        else:
-            self._transport.write(self._head + data)
-            self._head = b""
-
-    def close(self) -> None:
-        self._transport.close()
 
 
 class _Flow(FlowControl):
@@ -66,7 +43,6 @@ class _Flow(FlowControl):
 class HttpProtocol(HttpToolsProtocol):
     flow: _Flow
     still_since = 0.0
-    _unparsed = b""
     _running: Any = None  # The request that is being answered. `cycle` is the last that was parsed.
     _is_in_head = False
     _received = 0
@@ -77,46 +53,67 @@ class HttpProtocol(HttpToolsProtocol):
     _state: object = None
     _farewell: TokenyardError | None = None
 
-    def __init__(self, *arguments: Any, group: Connections, is_taken_over: bool = False, **options: Any) -> None:
+    def __init__(self, *arguments: Any, group: Connections, inherited: bytes | None = None, **options: Any) -> None:
+        """If another worker has handed the connection over, `inherited` is what it had read and not parsed."""
         super().__init__(*arguments, **options)
         self._group = group
-        self._is_taken_over = is_taken_over
+        self._is_taken_over = inherited is not None
+        self._unparsed = inherited or b""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.flow = _Flow(transport)
+        self._output = Output(transport, self._group.mid_answer)
         self._group.all.add(self)
+        if self._unparsed:
+            self.loop.call_soon(self.parse)
 
     def data_received(self, data: bytes) -> None:
+        if self._output.has_ended:
+            return
         self._received += len(data)
-        if len(data) <= _SLICE_BYTES and not (self._unparsed or self.pipeline):
+        if len(data) <= _SLICE_BYTES and not (self._unparsed or self.pipeline or self._group.hand_over):
             self._feed(data)
         elif self._unparsed:  # Whatever stopped the parsing will start it again.
             self._keep(self._unparsed + data)
         else:
             self._unparsed = data
-            self._parse()
+            self.parse()
         self._group.note_growth(len(data) + _REQUEST_BYTES * len(self.pipeline))
 
-    def _parse(self) -> None:
-        data, position = memoryview(self._unparsed), 0
-        while position < len(data) and not self.pipeline and not self.transport.is_closing():
-            if position and not self._group.parsing.has_time():
-                self.loop.call_soon(self._parse)
+    def parse(self) -> None:
+        """Goes on with what has been read. In a retired worker, it goes only as far as the end of a request."""
+        data, position, is_retired = memoryview(self._unparsed), 0, self._group.hand_over is not None
+        while not self.pipeline and not self._output.is_closing():
+            if (is_retired and self._stops_for_handover(data[position:])) or position >= len(data):
                 break
-            end = position + max(_SLICE_BYTES, self._body_bytes_due())
+            if position and not self._group.parsing.has_time():
+                self.loop.call_soon(self.parse)
+                break
+            due = self._body_bytes_due()
+            end = position + max(_SLICE_BYTES, due)
+            if is_retired:  # A request ends with its declared length, or else with a line.
+                end = position + due if due > 0 else self._unparsed.find(b"\n", position, end) + 1 or end
             self._feed(data[position:end])
             position = end
         self._keep(self._unparsed[position:])
 
+    def _stops_for_handover(self, unparsed: memoryview) -> bool:
+        """Between requests a connection is only its socket and some unparsed bytes, so another process can take it."""
+        if self._is_in_head or (self.cycle and self.cycle.more_body):
+            return False
+        if self._running or self.transport.get_write_buffer_size():
+            return True
+        if self._group.hand_over and self._group.hand_over(self._output.descriptor, unparsed):
+            self.transport.close()
+        return self.transport.is_closing()
+
     def _keep(self, unparsed: bytes) -> None:
-        self._unparsed = unparsed
-        was_full, self.flow.is_full = self.flow.is_full, len(unparsed) > _MAX_UNPARSED_BYTES
-        if self.transport.is_closing():
-            self._unparsed = b""
-        elif self.flow.is_full:
+        self._unparsed = b"" if self._output.is_closing() else unparsed
+        was_full, self.flow.is_full = self.flow.is_full, len(self._unparsed) > _MAX_UNPARSED_BYTES
+        if self.flow.is_full:
             self.flow.pause_reading()
-        elif was_full:
+        elif was_full and not self.transport.is_closing():
             self.flow.resume_reading()
 
     def _body_bytes_due(self) -> int:
@@ -163,7 +160,8 @@ class HttpProtocol(HttpToolsProtocol):
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
         # No body follows a `100 Continue` or the answer to a HEAD, so neither may be held back.
         if not cycle.waiting_for_100_continue and cycle.scope["method"] != "HEAD":
-            cycle.transport = _CoalescingWriter(self.transport)
+            self._output.hold_back_head()
+        cycle.transport = self._output
         cycle.scope[ABORT] = self.transport.abort
         self._running = cycle
         super()._start_asgi_task(cycle, app)
@@ -174,22 +172,17 @@ class HttpProtocol(HttpToolsProtocol):
         if self.transport.is_closing():
             return
         self.flow.resume_reading()
-        if self.pipeline:
+        self._output.note_answered()
+        if self._output.has_ended:
+            self._discard_input()
+        elif self.pipeline:
             self._start_asgi_task(*self.pipeline.pop())
             if self._unparsed and not self.pipeline:
-                self.loop.call_soon(self._parse)
+                self.loop.call_soon(self.parse)
         elif self._farewell:
             self._close_with(self._farewell)
         elif self._group.hand_over:
-            self.hand_over_if_idle()
-
-    def hand_over_if_idle(self) -> None:
-        """Between requests a connection has no state but its socket, so another process can take it."""
-        is_busy = self._running or self._is_in_head or self._unparsed or (self.cycle and self.cycle.more_body)
-        if is_busy or self.transport.is_closing() or self.transport.get_write_buffer_size():
-            return
-        if self._group.hand_over and self._group.hand_over(self.transport.get_extra_info("socket").fileno()):
-            self.transport.close()
+            self.parse()
 
     def held_bytes(self) -> int:
         held = _CONNECTION_BYTES + len(self._unparsed) + self.transport.get_write_buffer_size()
@@ -206,16 +199,26 @@ class HttpProtocol(HttpToolsProtocol):
         self.transport.abort()
         self._group.all.discard(self)
 
+    def cut_off_answer(self) -> None:
+        if self._running and self._running.response_started:
+            self._running.disconnected = True
+            self.transport.abort()
+
     def shutdown(self) -> None:
         if self._waiting_for()[0] in ("first request", "headers"):
             # A request is on its way. Closing now would fail it, since proxies do not retry a POST.
             self.retire(0)
-            self.loop.call_later(_LAST_REQUEST_SECONDS, super().shutdown)
+            self.loop.call_later(_LAST_REQUEST_SECONDS, self._end_after_answers)
         else:
+            self._end_after_answers()
+
+    def _end_after_answers(self) -> None:
+        if not self._output.has_ended:
             super().shutdown()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._group.all.discard(self)
+        self._group.mid_answer[self._output.descriptor] = False
         self.pipeline.clear()
         self._unparsed = b""
         if running := self._running:
@@ -237,6 +240,10 @@ class HttpProtocol(HttpToolsProtocol):
             return
         if waiting_for == "next request":
             timeout = self.timeout_keep_alive
+        elif waiting_for == "hang-up":
+            timeout = LINGER_SECONDS
+        if not (self._running and self._running.response_started):
+            self._output.note_answered()
         state = (waiting_for, progress, self.cycle)
         if state != self._state:
             self._state, self.still_since = state, now
@@ -256,6 +263,8 @@ class HttpProtocol(HttpToolsProtocol):
         """What we are waiting for the client to do, and a value that changes as it makes progress."""
         if unsent := self.transport.get_write_buffer_size():
             return "reading", (unsent, self._drains)
+        if self._output.has_ended:
+            return "hang-up", None
         if self._running:
             return "body" if self._running.more_body else None, self._received // _PROGRESS_BYTES
         if self._is_in_head:
@@ -268,7 +277,7 @@ class HttpProtocol(HttpToolsProtocol):
             self.flow.resume_reading()
             return False
         hang_ups = select.poll()
-        hang_ups.register(self.transport.get_extra_info("socket").fileno(), getattr(select, "POLLRDHUP", 0))
+        hang_ups.register(self._output.descriptor, getattr(select, "POLLRDHUP", 0))
         return bool(hang_ups.poll(0))
 
     def _close_with(self, error: TokenyardError) -> None:
@@ -277,24 +286,22 @@ class HttpProtocol(HttpToolsProtocol):
         if self._running and self.cycle.more_body and self.pipeline:
             self.cycle = self._running
             self.pipeline.popleft()  # The fault is in its body, which will never be whole.
-        if self.transport.is_closing() or (self._running and not self._running.more_body):
+        if self._output.is_closing() or (self._running and not self._running.more_body):
             return
         self._send_error(self._farewell)
-        self.transport.close()
+        self._output.close()
+        self._discard_input()
+
+    def _discard_input(self) -> None:
+        self.pipeline.clear()
+        self._keep(b"")
+        self.flow.resume_reading()
 
     def _send_error(self, error: TokenyardError) -> None:
         if self._running:
             self._running.disconnected = True
-        if self.transport.is_closing() or (self._running and self._running.response_started):
-            return
-        problem = problem_for(error)
-        body = msgspec.json.encode(problem)
-        retry = "retry-after: 1\r\n" if problem.status == 503 else ""
-        head = (
-            f"HTTP/1.1 {problem.status} {problem.title}\r\ncontent-type: {PROBLEM_JSON}\r\n{retry}"
-            f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
-        )
-        self.transport.write(head.encode() + body)
+        if not (self._output.is_closing() or (self._running and self._running.response_started)):
+            self.transport.write(closing_response(error))
 
     def _should_upgrade(self) -> bool:
         return True  # Makes uvicorn leave such a request to `_without_upgrade`.

@@ -2,9 +2,11 @@
 
 import mmap
 import socket
+from collections.abc import Iterator
 from contextlib import suppress
 
 _GENERATIONS = 16  # The most workers, serving or retiring, that a seat has at once.
+_MESSAGE_BYTES = 384 << 10  # More than a connection ever holds unparsed.
 
 
 class Seat:
@@ -14,6 +16,8 @@ class Seat:
         self.inbox, self._outbox = socket.socketpair(type=socket.SOCK_DGRAM)
         self.inbox.setblocking(False)
         self._outbox.setblocking(False)
+        self.inbox.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _MESSAGE_BYTES)
+        self._outbox.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MESSAGE_BYTES)
         self._slots = memoryview(mmap.mmap(-1, 4 * _GENERATIONS)).cast("I")
         self._free_places = list(range(_GENERATIONS))
         self._own_place = 0
@@ -37,20 +41,22 @@ class Seat:
         """By every worker in the seat, so that a reload does not double the memory of long work."""
         return sum(self._slots)
 
-    def hand_over(self, descriptor: int) -> bool:
-        """Sends a connection to the worker that is serving. False if it must be tried again later."""
+    def hand_over(self, descriptor: int, unparsed: memoryview) -> bool:
+        """Sends a connection, and what has been read from it, to the worker that is serving. False if it must wait."""
+        if len(unparsed) >= _MESSAGE_BYTES:
+            return False
         try:
-            socket.send_fds(self._outbox, [b"\0"], [descriptor])
+            socket.send_fds(self._outbox, [b"\0", unparsed], [descriptor])
         except OSError:
             return False
         return True
 
-    def take_over(self) -> list[socket.socket]:
-        clients: list[socket.socket] = []
+    def take_over(self) -> Iterator[tuple[socket.socket, bytes]]:
         with suppress(OSError):
             while True:
-                clients += [socket.socket(fileno=descriptor) for descriptor in socket.recv_fds(self.inbox, 1, 1)[1]]
-        return clients
+                message, descriptors, _, _ = socket.recv_fds(self.inbox, _MESSAGE_BYTES, 1)
+                for descriptor in descriptors:
+                    yield socket.socket(fileno=descriptor), message[1:]
 
     def close(self) -> None:
         self.inbox.close()

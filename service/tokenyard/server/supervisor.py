@@ -15,11 +15,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from tokenyard.api.auth import ApiKeys
 from tokenyard.api.cors import Cors
-from tokenyard.api.metrics import combine, render
+from tokenyard.api.metrics import Counts, render
 from tokenyard.errors import TokenyardError
 from tokenyard.server.child import BROKEN, EXITING, READY, REPORT, RETIRE, Child
 from tokenyard.server.memory import tune_heap
 from tokenyard.server.process_metrics import ProcessMetrics
+from tokenyard.server.processes import adopt_orphans, reap_orphans
 from tokenyard.server.reload import Reloader
 from tokenyard.server.seat import Seat
 from tokenyard.settings import Settings
@@ -40,7 +41,7 @@ class Supervisor:
         self._listener = listener
         self._seats = [Seat() for _ in range(settings.workers)]
         self._children: list[Child] = []
-        self._exited_metrics: list[Metric] = []  # Dead workers' counts, so that no counter goes down.
+        self._ended_counts = Counts()  # Those of workers that have ended, so that no counter goes down.
         self._process_metrics = ProcessMetrics()
         self._reloads = self._restarts = 0
         self._is_swapping = False
@@ -50,6 +51,7 @@ class Supervisor:
         self._stop_signals: list[int] = []
         signal.signal(signal.SIGHUP, lambda _signal, _frame: setattr(self, "_is_hung_up", True))
         tune_heap()
+        adopt_orphans()
         self._reloader = Reloader(store, settings)
 
     def run(self, announce: Callable[[list[str]], None]) -> None:
@@ -105,18 +107,22 @@ class Supervisor:
                     self._children.append(child)
 
     def _read_events(self) -> None:
+        for child in self._children:
+            child.refresh_counts()
+        reap_orphans([child.pid for child in self._children])
         readable = wait([child.events for child in self._children], _POLL_SECONDS)
         for child in [child for child in self._children if child.events in readable]:
             try:
                 kind, content = child.events.recv()
                 if kind == READY:
+                    child.keeper_pid = content
                     self._seat(child)
                 elif kind == BROKEN:
-                    logger.error("Worker %d has lost its helpers. Another worker will take its place.", child.pid)
+                    logger.error("Worker %d has lost a process. Another worker will take its place.", child.pid)
                     self._restarts += 1
                     child.is_outdated = True
                 elif kind == EXITING:
-                    child.metrics, child.is_ready = content, False
+                    child.counts, child.is_ready = content, False
                 else:
                     child.events.send_bytes(render(self._gather_metrics()))
             except (EOFError, OSError):
@@ -136,11 +142,9 @@ class Supervisor:
         deadline = time.monotonic() + _REPORT_SECONDS
         for child in reporting:
             child.await_report(deadline)
-        metrics = combine([*(child.metrics for child in self._children), self._exited_metrics])
-        refs = {None, *self._loaded_refs()}
-        for metric in metrics:
-            metric.samples = [sample for sample in metric.samples if sample.labels.get("tokenizer") in refs]
-        return [*metrics, *self._own_metrics(), *self._process_metrics.collect()]
+        counts = sum((child.counts for child in self._children), self._ended_counts)
+        keepers = [child.keeper_pid for child in self._children]
+        return [*counts.metrics(self._loaded_refs()), *self._own_metrics(), *self._process_metrics.collect(keepers)]
 
     def _own_metrics(self) -> Iterator[Metric]:
         reloader, workers = self._reloader, self._settings.workers
@@ -170,11 +174,12 @@ class Supervisor:
 
     def _reap(self, child: Child) -> None:
         status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+        if child.is_ready:
+            child.await_report(0)
         child.close()
         child.seat.vacate(child.place)
         self._children.remove(child)
-        counts = [metric for metric in child.metrics if metric.type != "gauge"]
-        self._exited_metrics = combine([self._exited_metrics, counts])
+        self._ended_counts += child.counts.without_gauges()
         if not (self._stop_signals or child.is_retired):
             self._after_failure(f"Worker {child.pid} exited with {status}.", was_ready=child.is_ready or status == 0)
 
