@@ -7,10 +7,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["tokenyard"]):
-    from tests.fuzz.format_targets import FORMAT_TARGETS
     from tests.fuzz.targets import TARGETS
 
-check, seeds = (TARGETS | FORMAT_TARGETS)[sys.argv[1]]
+check, seeds = TARGETS[sys.argv[1]]
 with tempfile.TemporaryDirectory() as corpus:
     for index, seed in enumerate(seeds()):
         check(seed)  # Loads what the target needs before any time-out counts.

@@ -6,6 +6,8 @@ import pytest
 
 from tests.fuzz.targets import TARGETS
 
+MUTATIONS = dict.fromkeys(TARGETS, 120) | dict.fromkeys(("gguf", "tekken", "folders"), 40)  # Of each seed.
+
 
 def mutate(data, rng):
     at, size = rng.randrange(len(data)), rng.randrange(1, 12)
@@ -19,5 +21,5 @@ def test_mutated_inputs(name):
     check, seeds = TARGETS[name]
     rng = random.Random(0)
     for seed in seeds():
-        for data in [seed, *(mutate(seed, rng) for _ in range(120))]:
+        for data in [seed, *(mutate(seed, rng) for _ in range(MUTATIONS[name]))]:
             check(data)

@@ -10,7 +10,7 @@ from tokenizers import Regex, pre_tokenizers
 from tests.support.engines import TINY_CACHE_MB
 from tests.support.recent import llama_vocab_source
 from tokenyard import spec
-from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer import Tokenizer, build_tables
 
 BEHAVIORS = {
     "Isolated": "isolated",
@@ -56,8 +56,9 @@ def assert_words(steps, texts, expected):
     """A tokenizer that knows only the expected words finds them: with no cache, one that evicts, and a warm one."""
     words = ["", *sorted({word for found in expected for word in found})]
     model = spec.WordLevel(tokens=[b"<none of them>", *(word.encode() for word in words[1:])], unknown_id=0)
+    tables = build_tables(spec.Spec(model=model, pre_tokenizers=tuple(steps)))
     for cache_mb in (0, TINY_CACHE_MB, 1):
-        tokenizer = Tokenizer(spec.Spec(model=model, pre_tokenizers=tuple(steps)), cache_mb=cache_mb)
+        tokenizer = Tokenizer(tables, cache_mb=cache_mb)
         for text, found in zip(texts, expected, strict=True):
             assert [words[id] for id in tokenizer.encode(text).ids] == found, (steps, text, cache_mb)
             assert tokenizer.count(text) == len(found)
