@@ -229,6 +229,19 @@ def test_what_we_cannot_match_is_refused_by_name(tmp_path, files, cause):
         read_spec(source_of(write(tmp_path, {"tokenizer.json": trained("BPE")} | files)))
 
 
+@pytest.mark.parametrize(
+    ("main", "config"),
+    [
+        (lambda: {"tokenizer.json": trained("Unigram")}, {"tokenizer_class": "T5Tokenizer", "extra_ids": 10**6}),
+        (lambda: {"tokenizer.model": ranks()}, {"added_tokens_decoder": {259 + 10**6: {"content": "<far>"}}}),
+    ],
+)
+def test_a_wrong_number_does_not_make_a_million_tokens(tmp_path, main, config):
+    files = main() | {CONFIG: {"tokenizer_class": "TokenizersBackend"} | config}
+    with pytest.raises(UnsupportedError, match="reserves 1000000 tokens"):
+        read_spec(source_of(write(tmp_path, files)))
+
+
 def test_the_class_is_recorded_only_where_it_changes_ids(tmp_path):
     store, plain = Store(tmp_path / "store"), {"tokenizer.json": trained("BPE"), CONFIG: {"eos_token": "</s>"}}
     folder = write(tmp_path / "model", plain)

@@ -68,6 +68,7 @@ def test_a_newer_file_lists_its_special_tokens_and_its_folder_starts_a_text():
         (small(), "must list its special_tokens"),
         (small(["<s>", "<s>"]), "repeat"),
         (small(["<s>"], default_vocab_size=300), "lacks tokens"),
+        (small(["<s>"], default_vocab_size=10**6 + 256, default_num_special_tokens=10**6), "reserves 1000000"),
         (small(["<s>"])[:-40], "truncated"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

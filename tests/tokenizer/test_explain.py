@@ -1,6 +1,7 @@
 import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
 
-from tests.support.engines import real_tokenizer
+from tests.support.engines import from_library, real_tokenizer
 from tests.support.texts import HARD_INPUTS
 from tests.support.vocabularies import NAMES
 
@@ -44,3 +45,9 @@ def test_vocabulary_search_finds_text_and_spelling():
     assert 50256 in gpt2.search("endoftext")
     assert gpt2.search("") == list(range(50_257))
     assert [t5.token(id) for id in t5.search(" Hello")] == ["▁Hello"]
+
+
+def test_vocabulary_search_knows_any_mark_for_a_space():
+    library = Tokenizer(models.WordLevel({"a": 0, "_a": 1}, "a"))
+    library.pre_tokenizer = pre_tokenizers.Metaspace("_")
+    assert from_library(library).search(" a") == [1]

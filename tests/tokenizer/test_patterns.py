@@ -144,9 +144,19 @@ def test_what_no_small_automaton_can_do_is_left_to_regex(pattern):
     assert not assert_words(splits, SYNTAX_TEXTS, tokenizers_words(splits, SYNTAX_TEXTS)).compiled
 
 
-@pytest.mark.parametrize("pattern", ["(a", "a)", "[a", "[z-a]", "*a", "a\\", r"\p{Nothing}", r"\x{110000}", "(" * 5000])
+@pytest.mark.parametrize(
+    "pattern",
+    ["(a", "a)", "[a", "[z-a]", "*a", "a\\", r"\p{Nothing}", r"\x{110000}", "(" * 5000, "(?a)(?u)x", "(?V0)x"],
+    ids=lambda pattern: pattern[:12],
+)
 def test_a_malformed_pattern_is_refused(pattern):
     with pytest.raises(ArtifactError, match="not a regular expression"):
+        pre_tokenizer_steps(split(pattern), raw_bytes=True, is_first=True)
+
+
+@pytest.mark.parametrize("pattern", ["a{9999999}", "(?:(a{100}|b){100}c){100,}"])
+def test_counts_that_would_fill_the_memory_are_refused(pattern):
+    with pytest.raises(ArtifactError, match="Lower its counts"):
         pre_tokenizer_steps(split(pattern), raw_bytes=True, is_first=True)
 
 

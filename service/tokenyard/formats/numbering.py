@@ -1,10 +1,12 @@
 """From a file's token-to-id table to the list by id that a model holds."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tokenyard.errors import ArtifactError, UnsupportedError
 from tokenyard.formats.spelling import unspell
-from tokenyard.spec import MAX_VOCAB_SIZE
+from tokenyard.spec import MAX_VOCAB_SIZE, AddedToken
+
+_MAX_RESERVED = 1 << 14  # Real models reserve a few thousand at most.
 
 
 def check_ids(ids: Collection[int]) -> None:
@@ -14,6 +16,19 @@ def check_ids(ids: Collection[int]) -> None:
         raise UnsupportedError(
             f"its ids run from {min(ids)} to {max(ids)}; only 0 to {MAX_VOCAB_SIZE - 1} are supported."
         )
+
+
+def check_reserved(count: int, asked_by: str) -> None:
+    """One wrong number must not make us invent millions of tokens."""
+    if count > _MAX_RESERVED:
+        raise UnsupportedError(
+            f"{asked_by} reserves {count} tokens, and only {_MAX_RESERVED} are supported. Use the publisher's file."
+        )
+
+
+def holder_of(id: int, tokens: Sequence[bytes], added: Mapping[int, AddedToken]) -> bytes:
+    """The token that has an id, or nothing if the id is free."""
+    return added[id].content.encode() if id in added else b"".join(tokens[id : id + 1])
 
 
 def by_id(tokens: Iterable[bytes], ids: Collection[int]) -> list[bytes]:

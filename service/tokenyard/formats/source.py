@@ -16,6 +16,7 @@ from tokenyard.formats.files import is_merges
 from tokenyard.formats.folder import GENERIC, choose_class, read_folder, with_stated_tokens
 from tokenyard.formats.gguf import Metadata, is_gguf, read_gguf, tokenizer_config
 from tokenyard.formats.model_inputs import with_model_inputs
+from tokenyard.formats.numbering import holder_of
 from tokenyard.formats.sidecars import ADDED_TOKENS, CONFIG, LEGACY_TEMPLATE, MODEL_CONFIG, Sidecars, is_sidecar
 from tokenyard.formats.tekken import read_tekken
 from tokenyard.formats.tiktoken import read_tiktoken
@@ -139,7 +140,7 @@ def _with_special_tokens(spec: Spec, special_tokens: Mapping[str, int]) -> Spec:
     for content, id in special_tokens.items():
         if not content or not 0 <= id < MAX_VOCAB_SIZE:
             raise ArtifactError(f"--special {content}={id} needs some text and an id from 0 to {MAX_VOCAB_SIZE - 1}.")
-        holder = added[id].content.encode() if id in added else b"".join(spec.model.tokens[id : id + 1])
+        holder = holder_of(id, spec.model.tokens, added)
         if holder not in (b"", content.encode()):
             raise ArtifactError(
                 f"--special {content}={id}: that id is {holder.decode(errors='replace')!r}. Use a free one."

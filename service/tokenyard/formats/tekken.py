@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from tokenyard import spec
 from tokenyard.errors import ArtifactError
 from tokenyard.formats.content import DOWNLOAD_AGAIN, read_json
-from tokenyard.formats.numbering import check_ids
+from tokenyard.formats.numbering import check_ids, check_reserved
 
 # Files up to version 7 may leave these out.
 _FIRST_SPECIAL_TOKENS = (
@@ -45,6 +45,7 @@ def read_tekken(data: bytes) -> spec.Spec:
     file = read_json(data, _File)
     size, first_id = file.config.default_vocab_size, file.config.default_num_special_tokens
     check_ids([first_id, size - 1])
+    check_reserved(first_id, "its default_num_special_tokens")
     used = file.vocab[: max(size - first_id, 0)]  # The file lists more tokens than the model has.
     tokens = [token.token_bytes for token in used]
     if (

@@ -27,8 +27,8 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 class Decoder(ABC):
     def __init__(self, tokens: Tokens, surfaces: Iterable[bytes], skippable: Iterable[int]) -> None:
-        roles = bytearray([IdRole.GAP, IdRole.ORDINARY][bool(token)] for token in tokens.stored())
-        for ids, role in ((tokens.added, IdRole.ORDINARY), (skippable, IdRole.SPECIAL)):
+        roles = bytearray([IdRole.GAP]) * tokens.size
+        for ids, role in ((tokens.ids(), IdRole.ORDINARY), (skippable, IdRole.SPECIAL)):
             for id in ids:
                 roles[id] = role
         self._tokens, self._byte_decoder = tokens, ByteDecoder(Vocabulary(surfaces), Block(bytes(roles)))
@@ -132,16 +132,24 @@ class _Chained(Decoder):
             takewhile(lambda step: not isinstance(step, spec.ByteFallback | spec.Fuse | spec.ByteLevel), steps)
         )
         rest = steps[len(each) :]
-        self._byte_level, self._byte_fallback = (
-            bool(rest) and isinstance(rest[0], kind) for kind in (spec.ByteLevel, spec.ByteFallback)
-        )
-        rest = rest[self._byte_fallback :]
+        joiner = rest[0] if rest else None
+        self._byte_level = isinstance(joiner, spec.ByteLevel)
+        self._byte_fallback = isinstance(joiner, spec.ByteFallback)
+        if self._byte_fallback:
+            rest = rest[1:]
         self._is_separable = not rest or isinstance(rest[0], spec.Fuse) or self._byte_level
         self._on_each = _spaced if decoders is None else Chain(each)
         self._on_whole = Chain(rest[1:])
         self._on_all = _spaced if decoders is None else Chain(steps)
         self._tokens = tokens
-        super().__init__(tokens, self._surfaces(["", *map(self._spelling, range(tokens.size)), ""])[1:-1], skippable)
+        super().__init__(tokens, self._middle_surfaces(), skippable)
+
+    def _middle_surfaces(self) -> list[bytes]:
+        """By id. The blank token at each end takes what decoders do to a text's first and last."""
+        ids, surfaces = self._tokens.ids(), [b""] * self._tokens.size
+        for id, surface in zip(ids, self._surfaces(["", *map(self._spelling, ids), ""])[1:-1], strict=True):
+            surfaces[id] = surface
+        return surfaces
 
     def _spelling(self, id: int) -> str:
         return self._added.get(id) or self._tokens.spelling(id) or ""

@@ -30,6 +30,7 @@ _ONIGURUMA_OUTSIDE = _ONIGURUMA | {
 }
 _TIKTOKEN_OUTSIDE = {"$": r"\Z", r"\z": r"\Z"}
 _NEVER_ASSIGNED = "\U0010fffe"
+_MAX_UNROLLED = 200_000  # `regex` writes out each required repeat, at a few hundred bytes apiece.
 
 
 @lru_cache(32)
@@ -51,9 +52,12 @@ def matcher_for(pattern: Pattern, oniguruma: bool = True) -> Matcher:
 class Regex:
     def __init__(self, pattern: str, *, oniguruma: bool = True) -> None:
         self._pattern = pattern
+        reworded = ("" if oniguruma else "(?-f)") + _reword(pattern, oniguruma)
+        if _unrolled_size(pattern) > _MAX_UNROLLED:
+            raise UnsupportedError(f"the pattern {pattern!r} repeats its parts too many times. Lower its counts.")
         try:
-            self._compiled = regex.compile(("" if oniguruma else "(?-f)") + _reword(pattern, oniguruma), regex.V1)
-        except (regex.error, RecursionError, OverflowError) as error:
+            self._compiled = regex.compile(reworded, regex.V1)
+        except Exception as error:  # Some mistakes, such as flags that clash, do not raise `regex.error`.
             raise ArtifactError(f"the pattern {pattern!r} is not a regular expression: {error}.") from None
 
     def spans(self, text: str) -> list[tuple[int, int]]:
@@ -97,6 +101,22 @@ def _reword(pattern: str, oniguruma: bool) -> str:
             part = (_ONIGURUMA_OUTSIDE if oniguruma else _TIKTOKEN_OUTSIDE).get(part, part)
         parts.append(part)
     return "".join(parts)
+
+
+def _unrolled_size(pattern: str) -> float:
+    """Roughly how many parts the pattern has once `(ab){3}` is written as `ababab`."""
+    groups = [[0.0]]  # For each open group, the size of each of its parts.
+    for part in _PART.findall(pattern):
+        if part.startswith("(") and not part.endswith(")"):
+            groups.append([0.0])
+        elif part == ")" and len(groups) > 1:
+            size = sum(groups.pop())
+            groups[-1].append(size)
+        elif count := regex.match(r"\{([0-9]+)", part):
+            groups[-1][-1] *= max(float(count[1]), 1)
+        else:
+            groups[-1].append(1)
+    return sum(map(sum, groups))
 
 
 @cache

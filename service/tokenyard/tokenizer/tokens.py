@@ -1,6 +1,7 @@
 """What each id is called."""
 
 from collections.abc import Iterator
+from itertools import compress, count
 
 from tokenyard import spec
 from tokenyard.formats.spelling import BYTE_PIECES, spell, unspell
@@ -19,6 +20,10 @@ class Tokens:
         self._spelled_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
         self._byte_fallback = isinstance(model, spec.Bpe | spec.Unigram) and model.byte_fallback
         self._space_mark = _space_mark(tokenizer).encode()
+
+    def ids(self) -> list[int]:
+        """Those that are tokens. A vocabulary can have gaps."""
+        return sorted({*compress(count(), self.vocabulary), *self.added})
 
     def stored(self) -> Iterator[bytes]:
         """The model's form of every id, empty where it has none."""
@@ -48,13 +53,12 @@ class Tokens:
     def search(self, query: str) -> list[int]:
         text = query.encode(errors="replace")
         if self._raw_bytes:
-            forms = {text, unspell(query) or text}
+            other_form = unspell(query) or text
+        elif self._spelled_bytes:
+            other_form = spell(text).encode()
         else:
-            forms = {
-                text,
-                (spell(text) if self._spelled_bytes else text.decode().replace(" ", spec.SPACE_MARK)).encode(),
-            }
-        found = {id for form in forms for id in self.vocabulary.containing(form)}
+            other_form = text.replace(b" ", self._space_mark)
+        found = {id for form in {text, other_form} for id in self.vocabulary.containing(form)}
         return sorted(found.union(id for id, content in self.added.items() if query in content))
 
 

@@ -9,6 +9,7 @@ from tokenyard.errors import ArtifactError, UnsupportedError
 from tokenyard.formats.folder import pipelines
 from tokenyard.formats.folder.settings import Settings
 from tokenyard.formats.folder.vocabulary import Model, Scored, Vocabulary
+from tokenyard.formats.numbering import check_reserved
 from tokenyard.formats.sidecars import CONFIG, TokenEntry
 from tokenyard.formats.wrappings import Style, like_bert, like_llama, like_roberta, like_t5, like_whisper
 
@@ -74,8 +75,7 @@ def _around_whisper(settings: Settings) -> Around:
 
 def _t5_sentinels(settings: Settings) -> list[str]:
     count = settings.option("extra_ids", 100)
-    if count > spec.MAX_VOCAB_SIZE:
-        raise UnsupportedError(f"its {count} extra_ids are more than a vocabulary can hold. Check {CONFIG}.")
+    check_reserved(count, f"extra_ids in {CONFIG}")
     return [f"<extra_id_{number}>" for number in range(count)]
 
 
