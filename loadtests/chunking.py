@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import get_args
 
 import tiktoken
 from chonkie import RecursiveChunker
@@ -19,6 +20,7 @@ from tests.support.oracles import read_ranks
 from tests.support.stores import add_vocabulary
 from tests.support.vocabularies import vocabulary_path
 from tokenyard import Store
+from tokenyard.chunking import Preference
 from tokenyard.formats import PATTERNS
 from tokenyard.operations.chunk import ChunkRequest, chunk
 from tokenyard.operations.context import Context
@@ -36,8 +38,8 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def chunking_seconds(context: Context, tokenizer: str, text: str, overlap: int) -> float:
-    request = ChunkRequest(tokenizer=tokenizer, text=text, max_tokens=MAX_TOKENS, overlap=overlap)
+def chunking_seconds(context: Context, tokenizer: str, text: str, **options: object) -> float:
+    request = ChunkRequest(tokenizer=tokenizer, text=text, max_tokens=MAX_TOKENS, **options)
     return seconds(partial(chunk, request, context))
 
 
@@ -45,21 +47,29 @@ def first_bytes(text: str, size: int) -> str:
     return text[:size].encode()[:size].decode(errors="ignore")
 
 
-def beside_chonkie(context: Context) -> None:
-    """Both get the same six texts of each kind, once each. chonkie's recursive chunker has no overlap."""
+def beside_chonkie(folder: str) -> None:
+    """All get the same six texts of each kind, once each. chonkie's recursive chunker has no overlap."""
+    # Each boundary has its own cache, so that no text is warm from the boundary before.
+    contexts = {boundary: Context.open(Store(folder), Settings()) for boundary in get_args(Preference)}
     ranks = read_ranks(vocabulary_path("o200k_base"))
     encoding = tiktoken.Encoding("o200k_base", pat_str=PATTERNS["o200k"], mergeable_ranks=ranks, special_tokens={})
     peer = RecursiveChunker(encoding, chunk_size=MAX_TOKENS)
-    print("| Text | Tokenyard | chonkie | Ratio |\n|---|---|---|---|")
+    print("MB/s (over chonkie's)")
+    print(f"| Text | chonkie | {' | '.join(contexts)} |\n|---|---|{'---|' * len(contexts)}")
     for kind in KINDS:
         corpus = "\n\n".join(read_documents(kind))
         texts = [first_bytes(corpus[index * MEGABYTE :], MEGABYTE) for index in range(6)]
-        runs = [(chunking_seconds(context, "o200k_base", text, 0), seconds(partial(peer, text))) for text in texts]
-        ours, theirs = (1 / median(times) for times in zip(*runs, strict=True))
-        print(f"| {kind} | {ours:.0f} | {theirs:.1f} | {ours / theirs:.1f}x |", flush=True)
+        runs = []
+        for text in texts:
+            times = [chunking_seconds(context, "o200k_base", text, boundary=name) for name, context in contexts.items()]
+            runs.append([*times, seconds(partial(peer, text))])
+        *ours, theirs = (1 / median(times) for times in zip(*runs, strict=True))
+        cells = " | ".join(f"{speed:.0f} ({speed / theirs:.1f}x)" for speed in ours)
+        print(f"| {kind} | {theirs:.1f} | {cells} |", flush=True)
 
 
-def growth(context: Context) -> None:
+def growth(folder: str) -> None:
+    context = Context.open(Store(folder), Settings())
     texts = {kind: "\n\n".join(read_documents(kind)) for kind in KINDS}
     texts |= {f"one {name}": unit * MEGABYTE for name, unit in RUNS.items()}
     print("MB/s on 1 MB with an overlap of 64 (its time over that of 0.25 MB; linear is 4)")
@@ -68,7 +78,7 @@ def growth(context: Context) -> None:
         cells = []
         for name in TOKENIZERS:
             small, large = (
-                min(chunking_seconds(context, name, first_bytes(text, size), 64) for _ in range(2))
+                min(chunking_seconds(context, name, first_bytes(text, size), overlap=64) for _ in range(2))
                 for size in (MEGABYTE // 4, MEGABYTE)
             )
             cells.append(f"{1 / large:9.1f} ({large / small:4.1f})")
@@ -83,9 +93,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in TOKENIZERS[: 1 if only == "peer" else None]:
             add_vocabulary(Path(folder), name)
-        context = Context.open(Store(folder), Settings())
         for part in [parts[only]] if only else parts.values():
-            part(context)
+            part(folder)
 
 
 if __name__ == "__main__":

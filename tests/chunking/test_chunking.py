@@ -100,6 +100,7 @@ def test_a_grapheme_found_locally_is_the_one_found_from_the_start(text, data):
     position = data.draw(st.integers(0, len(text) - 1))
     expected = next(match.span() for match in regex.finditer(r"\X", text) if match.end() > position)
     assert Graphemes(text).around(position, 0, len(text)) == expected
+    assert expected[0] == position or not Graphemes(text).plainly_breaks_at(position)
 
 
 def test_truncating_english_is_slicing_its_ids(server):

@@ -10,16 +10,10 @@ from tokenyard.chunking import Measure, chunk_spans, kept_span
 @pytest.mark.parametrize("document", [0, 3, 6])
 def test_chunks_and_truncations_fit_by_ctoks_count(document):
     tokenizer, text = claude_tokenizer("claude-4.7"), documents()[document][:3000] + "\n\n"
-    chunks = list(
-        chunk_spans(
-            Measure(tokenizer.count, tokenizer.token_ends), text, budget=60, wrapping=0, overlap=0, boundary="paragraph"
-        )
-    )
+    measure = Measure(tokenizer.count, tokenizer.token_ends)
+    chunks = list(chunk_spans(measure, text, max_tokens=60, budget=60, overlap=0, boundary="paragraph"))
     assert "".join(text[chunk.start : chunk.end] for chunk in chunks) == text
-    first, last = (
-        kept_span(Measure(tokenizer.count, tokenizer.token_ends), text, budget=60, keep=keep)
-        for keep in ("start", "end")
-    )
+    first, last = (kept_span(measure, text, budget=60, keep=keep) for keep in ("start", "end"))
     assert (first.start, last.end) == (0, len(text))
     assert min(first.tokens, last.tokens) > 50
     for span in (*chunks, first, last):

@@ -1,8 +1,6 @@
 import pytest
 
-from tokenyard.chunking.boundaries import PREFERENCES
-
-SENTENCES = PREFERENCES["sentence"][0]
+from tokenyard.chunking.boundaries import SENTENCES
 
 
 @pytest.mark.parametrize(
@@ -26,7 +24,6 @@ def test_where_sentences_end(marked):
     *sentences, _ = marked.split("|")
     text = marked.replace("|", "")
     expected = [len("".join(sentences[: index + 1])) for index in range(len(sentences))]
-    # Each place is asked about alone, since a search sees only a little way past its end.
     assert [place for place in range(1, len(text)) if SENTENCES.farthest(text, place - 1, place) == place] == expected
 
 

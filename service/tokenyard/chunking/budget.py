@@ -18,7 +18,7 @@ from tokenyard.chunking.graphemes import Graphemes
 _BLOCK_CHARS = 1 << 15
 # How many tokens past the budget to look, for a slice that is shorter on its own.
 SLACK = 2
-_PATIENT_TRIES = 4
+_PATIENT_TRIES = 4  # After this many slices that are too long, each step back is twice the last.
 
 
 class Span(NamedTuple):
@@ -45,15 +45,15 @@ class Slicer:
         self._measure, self._text = measure, text
         self._low, self._high = span
         self._graphemes = Graphemes(text)
-        self._last_counted = Span(-1, -1, 0)
+        self._last_counted, self._last_count = (-1, -1), 0
         self._token_ends = self._read_token_ends()
 
     def count(self, one_end: int, other_end: int) -> int:
-        """The slice that has just been found to fit is asked about again, so the last answer is kept."""
+        """A slice's tokens on its own. The last answer is kept, since a slice that fits is asked about again."""
         start, end = (one_end, other_end) if one_end < other_end else (other_end, one_end)
-        if start != self._last_counted.start or end != self._last_counted.end:
-            self._last_counted = Span(start, end, self._measure.count(self._text[start:end]))
-        return self._last_counted.tokens
+        if (start, end) != self._last_counted:
+            self._last_counted, self._last_count = (start, end), self._measure.count(self._text[start:end])
+        return self._last_count
 
     def cut(
         self, anchor: int, way: int, budget: int, boundaries: Sequence[tuple[Boundary | None, int]], limit: int
@@ -65,8 +65,8 @@ class Slicer:
         """
         reach = self._tokens_away(anchor, way, budget + SLACK)
         reach = min(reach, limit) if way > 0 else max(reach, limit)
-        if reach == len(self._text) != anchor and self.count(anchor, reach) <= budget:
-            return reach
+        if anchor < reach == len(self._text) and self.count(anchor, reach) <= budget:
+            return reach  # All the rest fits, so it needs no boundary.
         for boundary, near in boundaries:
             failures = 0
             while (reach - near) * way > 0:
@@ -78,7 +78,6 @@ class Slicer:
                 excess = self.count(anchor, place) - budget
                 if excess <= 0:
                     return place
-                # Steps grow if the text's tokens prove a poor guide, which keeps the tries few.
                 failures += 1
                 reach = self._tokens_away(place, -way, excess << max(0, failures - _PATIENT_TRIES))
         return None
@@ -111,10 +110,15 @@ class Slicer:
         return place if start == place else end
 
     def _tokens_away(self, position: int, way: int, tokens: int) -> int:
+        """The token's end that is this many tokens from a position, and never the position itself."""
         ends = self._token_ends
-        # Several tokens end at one position where a character takes more than one.
-        before, through = bisect_left(ends, position), bisect_right(ends, position)
-        index = through + tokens - 1 if way > 0 else min(before - 1, max(before, through - 1) - tokens)
+        through = bisect_right(ends, position)
+        if way > 0:
+            index = through + tokens - 1
+        else:
+            # A character that takes several tokens ends them all at one position, and a step must pass them all.
+            before = bisect_left(ends, position, 0, through)
+            index = min(before - 1, max(before, through - 1) - tokens)
         if index < 0:
             return self._low
         return ends[index] if index < len(ends) else self._high
@@ -131,7 +135,7 @@ class Slicer:
 
 
 def _longest(fits: Callable[[int], bool], good: int, bad: int) -> int:
-    """A length that fits, next to one that does not, between a `good` one and a `bad` one."""
+    """Bisects between a `good` length, which fits, and a `bad` one. Returns one that fits where the next does not."""
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if fits(middle) else (good, middle)

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import regex
-
-from tokenyard.chunking.boundaries import PREFERENCES, WORDS
+from tokenyard.chunking.boundaries import PREFERENCES, WORDS, skip_space
 from tokenyard.chunking.budget import Measure, Slicer, Span
 from tokenyard.chunking.markdown import MarkdownCutter
 from tokenyard.chunking.outline import Outline
@@ -13,33 +11,30 @@ from tokenyard.errors import InvalidRequestError
 
 Preference = Literal["markdown", "paragraph", "sentence", "line", "word", "token"]
 
-_NOT_SPACE = regex.compile(r"\S")
-
 
 def chunk_spans(
     measure: Measure,
     text: str,
     *,
+    max_tokens: int,
     budget: int,
-    wrapping: int,
     overlap: int,
     boundary: Preference,
     outline: Outline | None = None,
 ) -> Iterator[Span]:
-    """`budget` is what remains of `max_tokens` after the `wrapping` tokens. An `outline` saves parsing again."""
+    """`budget` is what `max_tokens` leaves for the text itself. An `outline` saves parsing again."""
     slicer = Slicer(measure, text, (0, len(text)))
     cutter = (
         MarkdownCutter(slicer, text, budget, outline or Outline(text))
         if boundary == "markdown"
         else _PlainCutter(slicer, text, budget, boundary)
     )
-    start = covered = 0
+    start = covered = 0  # With an overlap, a chunk starts before the end of what is covered.
     content = -1
     while covered < len(text):
         # Only a boundary past the first new character that is not a space will do, or the chunk would be blank.
         if content < covered:
-            match = _NOT_SPACE.search(text, covered)
-            content = match.start() if match else len(text)
+            content = skip_space(text, covered)
         end = cutter.end(start, covered, content)
         if end is None and start < covered:
             start = covered  # The overlap left no room.
@@ -48,8 +43,8 @@ def chunk_spans(
             end = slicer.cut_finely(start, 1, budget)
         if end == start:
             raise InvalidRequestError(
-                f"`max_tokens` is {budget + wrapping}, and the character at index {start} alone takes "
-                f"{slicer.count(start, start + 1) + wrapping}. Raise `max_tokens`."
+                f"`max_tokens` is {max_tokens}, and the character at index {start} alone takes "
+                f"{slicer.count(start, start + 1) + max_tokens - budget}. Raise `max_tokens`."
             )
         yield Span(start, end, slicer.count(start, end))
         start, covered = cutter.overlap_start(start, end, overlap) if overlap else end, end
@@ -62,8 +57,8 @@ class _PlainCutter:
         self._starts = self._ends if preference in ("line", "token") else (WORDS,)
 
     def end(self, start: int, covered: int, content: int) -> int | None:
-        boundaries = [*((each, content) for each in self._ends), (None, covered)]
-        return self._slicer.cut(start, 1, self._budget, boundaries, limit=self._length)
+        boundaries = [(each, content) for each in self._ends]
+        return self._slicer.cut(start, 1, self._budget, [*boundaries, (None, covered)], limit=self._length)
 
     def overlap_start(self, start: int, end: int, overlap: int) -> int:
         """Where the chunk after this one starts: always later than it, and at a word or a line if there is one."""

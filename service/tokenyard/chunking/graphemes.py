@@ -6,9 +6,10 @@ from itertools import accumulate
 
 import regex
 
-# Flags come first because, for each half of one, \X counts back through the whole run of them.
+# Flags are matched apart, since \X takes quadratic time on a run of them.
 _GRAPHEME = regex.compile(r"\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*|\X")
 _FLAGS = regex.compile(r"\p{RI}+")
+_PLAIN_BREAK = regex.compile(r"(?<=\n)|(?<=\p{GCB=Other})[\p{GCB=Other}\r\n]|\A|\Z")
 
 
 class Graphemes:
@@ -31,8 +32,9 @@ class Graphemes:
             reach *= 4
 
     def plainly_breaks_at(self, position: int) -> bool:
+        """A quick test that settles most places. If it is false, a grapheme may still end here."""
         pair = self._text[max(0, position - 1) : position + 1]
-        return len(pair) < 2 or (pair.isascii() and pair != "\r\n")
+        return (pair.isascii() and pair != "\r\n") or _PLAIN_BREAK.match(self._text, position) is not None
 
     def _splits_flag(self, position: int) -> bool:
         if not _FLAGS.match(self._text[position]):

@@ -1,15 +1,11 @@
 """Where a chunk of Markdown ends, and where the next one starts."""
 
-import regex
-
-from tokenyard.chunking.boundaries import LINES, PARAGRAPHS, PREFERENCES, WORDS, Boundary
+from tokenyard.chunking.boundaries import LINE_BREAK, LINES, PARAGRAPHS, PREFERENCES, WORDS, Boundary, skip_space
 from tokenyard.chunking.budget import Slicer
 from tokenyard.chunking.markdown_blocks import Block
 from tokenyard.chunking.outline import Outline
 
 _KEPT_WHOLE = ("code", "table", "list", "raw", "heading")
-_LINE_BREAK = regex.compile(r"\r\n?|\n")
-_NOT_SPACE = regex.compile(r"\S")
 
 
 class MarkdownCutter:
@@ -32,7 +28,7 @@ class MarkdownCutter:
 
     def overlap_start(self, start: int, end: int, overlap: int) -> int:
         """An overlap comes from the same section, and does not begin inside a block that was kept whole."""
-        limit = max(start + 1, self._outline.section_start(self._content_from(end)))
+        limit = max(start + 1, self._outline.section_start(skip_space(self._text, end)))
         around = self._outline.around(end)
         by_line = around and around[-1].kind != "prose"
         boundaries = [(each, end) for each in ((LINES, WORDS, None) if by_line else (WORDS, None))]
@@ -51,13 +47,15 @@ class MarkdownCutter:
                     return whole
             if start < covered:
                 return None
-            # What takes the room is blank lines or headings. A heading gives way only to code.
+            # The block would fit but for the blank lines or headings before it, which may then make a chunk of their
+            # own. A heading is parted from the block below it only if that is code, or another heading.
             gives_way = content >= block.start or block.kind in ("code", "heading")
             if gives_way and start < block.start and self._slicer.count(start, block.start) <= self._budget:
                 return block.start
         return end
 
     def _wrongly_divided(self, position: int) -> list[Block]:
+        """The blocks that a cut here would divide, though they could be kept whole."""
         return [block for block in self._outline.around(position) if block.kind in _KEPT_WHOLE and self._fits(block)]
 
     def _fits(self, block: Block) -> bool:
@@ -68,13 +66,9 @@ class MarkdownCutter:
 
     def _body_content(self, block: Block) -> int:
         if block not in self._body_contents:
-            self._body_contents[block] = self._content_from(block.body)
+            self._body_contents[block] = skip_space(self._text, block.body)
         return self._body_contents[block]
 
-    def _content_from(self, position: int) -> int:
-        match = _NOT_SPACE.search(self._text, position)
-        return match.start() if match else len(self._text)
-
     def _past_line_break(self, block: Block) -> int:
-        match = _LINE_BREAK.match(self._text, block.end)
+        match = LINE_BREAK.match(self._text, block.end)
         return match.end() if match else block.end

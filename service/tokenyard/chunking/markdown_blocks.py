@@ -10,6 +10,8 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from tokenyard.chunking.boundaries import LINE_BREAK
+
 Kind = Literal["heading", "prose", "code", "table", "raw", "list", "container"]
 
 _KINDS: dict[str, Kind] = {
@@ -28,8 +30,7 @@ _KINDS: dict[str, Kind] = {
 }
 # The lines that open a block, and mean nothing without the next.
 _HEAD_LINES = {"fence": 1, "table": 2}
-_LINE_BREAK = regex.compile(r"\r\n?|\n")
-# YAML or TOML. A rule that is followed by a blank line opens none.
+# YAML or TOML. `---` before a blank line is a horizontal rule instead.
 _FRONT_MATTER = regex.compile(
     r"---[ \t]*\n(?![ \t]*\n).*?^(?:---|\.\.\.)[ \t]*$|\+\+\+[ \t]*\n.*?^\+\+\+[ \t]*$", regex.DOTALL | regex.MULTILINE
 )
@@ -41,11 +42,11 @@ _MAX_LAZY_LINES = 16
 class Block:
     kind: Kind
     start: int
-    """Of its first line."""
+    """The start of its first line."""
     body: int
     """Past a fence's opening line or a table's header. Otherwise `start`."""
     end: int
-    """Of its last line that is not blank, before the line break."""
+    """The end of its last line that is not blank, before the line break."""
     parent: "Block | None" = None
     depth: int = 0
     level: int = 0
@@ -54,7 +55,7 @@ class Block:
 
 
 def read_blocks(text: str) -> list[Block]:
-    """In the order of their starts, each before those that it holds."""
+    """The blocks in the order of their starts, each before those that it holds."""
     lines = _Lines(text)
     source = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     blocks = []
@@ -87,11 +88,11 @@ class _Lines:
     def __init__(self, text: str) -> None:
         self._text = text
         self.starts = array("q", [0])
-        self.starts.extend(line_break.end() for line_break in _LINE_BREAK.finditer(text))
+        self.starts.extend(line_break.end() for line_break in LINE_BREAK.finditer(text))
         self.starts.append(len(text))
 
     def end(self, first: int, last: int) -> int:
-        """Of the last of these lines that is not blank."""
+        """The end of the last of these lines that is not blank."""
         while last > first and not self._line(last).strip():
             last -= 1
         return self.starts[last] + len(self._line(last).rstrip("\r\n"))

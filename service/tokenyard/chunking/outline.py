@@ -9,8 +9,8 @@ import regex
 from tokenyard.chunking.boundaries import Places
 from tokenyard.chunking.markdown_blocks import Block, read_blocks
 
-# Every chunk of a section repeats its headings, and a whole paragraph above `---` is one.
-MAX_TITLE_CHARS = 256
+# Titles are shortened, since every chunk of a section repeats them, and a whole paragraph above `---` is a heading.
+_MAX_TITLE_CHARS = 256
 _HEADING_LEVELS = 6
 _NOT_SPACE = regex.compile(r"[^\s\ufeff]")
 _start = attrgetter("start")
@@ -90,4 +90,4 @@ class Outline:
 
 def _shortened(title: str) -> str:
     line = " ".join(map(str.strip, title.split("\n")))
-    return line if len(line) <= MAX_TITLE_CHARS else line[: MAX_TITLE_CHARS - 1] + "…"
+    return line if len(line) <= _MAX_TITLE_CHARS else line[: _MAX_TITLE_CHARS - 1] + "…"

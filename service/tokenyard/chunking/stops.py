@@ -1,9 +1,8 @@
-"""Patterns for the marks that end a sentence, less their other uses."""
+"""The full stops that end no sentence."""
 
-STOP_MARKS = "[.!?…।॥؟۔։።။]"
-WIDE_STOP_MARKS = "[。｡．！？]"
+import regex
 
-# Each pattern below matches just before a full stop that ends no sentence.
+# Each pattern matches just before such a stop.
 _ABBREVIATION = r"(?<=\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e))"
 _ITEM_NUMBER = r"(?<=(?:^|[\r\n])[ \t\u3000>]{0,16}\d{1,3})"
 
@@ -25,5 +24,4 @@ _NUMBERED = rf"(?<=\d)(?:{'|'.join([_ITEM_NUMBER, *_ORDINALS])})"
 # Japanese has `．` in numbers and abbreviations too.
 _INSIDE_A_WORD = r"(?<=\d)．\d|(?<=[Ａ-Ｚａ-ｚ])．[Ａ-Ｚａ-ｚ]|(?<=．[Ａ-Ｚａ-ｚ])"
 
-STOP = rf"(?:(?!(?=\.)(?:{_ABBREVIATION}|{_NUMBERED})){STOP_MARKS})"
-WIDE_STOP = rf"(?:(?!(?=．)(?:{_INSIDE_A_WORD}|{_ITEM_NUMBER})){WIDE_STOP_MARKS})"
+FALSE_STOP = regex.compile(rf"(?=\.)(?:{_ABBREVIATION}|{_NUMBERED})|(?=．)(?:{_INSIDE_A_WORD}|{_ITEM_NUMBER})")

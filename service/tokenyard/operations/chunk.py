@@ -69,13 +69,11 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     counts = each_text(measure.count, texts)
     _check_foreseeable_size(texts, counts, budget, request.overlap, context)
     allowance = _Allowance(context)
-    divide = partial(
-        chunk_spans, measure, budget=budget, wrapping=wrapping, overlap=request.overlap, boundary=request.boundary
-    )
+    divide = partial(chunk_spans, measure, max_tokens=request.max_tokens, budget=budget, overlap=request.overlap)
     results = []
     for text, tokens in zip(texts, counts, strict=True):
         outline = Outline(text) if request.boundary == "markdown" else None
-        spans = divide(text, outline=outline) if tokens > budget else [(0, len(text), tokens)]
+        spans = divide(text, boundary=request.boundary, outline=outline) if tokens > budget else [(0, len(text), tokens)]
         chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in spans if a < b]
         if outline:
             for piece in chunks:

@@ -1,4 +1,4 @@
-"""The ids and offsets of one text, and their way out to JSON without becoming Python ints."""
+"""The ids and offsets of one text, and their ways out: as lists, or as JSON with no Python ints made."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
@@ -12,11 +12,11 @@ from tokenyard.kernel.core.basics cimport trailing_zeros
 cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void* item)
 
-# An id is below 2^22, so its digits and a comma fit in 8 bytes: "0050" and "256,".
+# An id is below 2^22, so it and a comma fit in 8 bytes, which two tables give: 50256 is "0050" and "256,".
 cdef uint32_t[4195] THOUSANDS = [int.from_bytes(b"%04d" % value, "little") for value in range(4195)]
 cdef uint32_t[1000] UNITS = [int.from_bytes(b"%03d," % value, "little") for value in range(1000)]
 cdef uint64_t ZEROS = int.from_bytes(b"00000000", "little")
-cdef uint64_t LAST_DIGIT = 0xFFull << 48
+cdef uint64_t LAST_DIGIT = 0xFFull << 48  # Kept when the leading zeros go, so that 0 has a digit.
 
 
 @cython.final
@@ -52,7 +52,7 @@ cdef class Ids:
         return [self.data[index] for index in range(self.size)]
 
     def offsets(self):
-        cdef list pairs = [None] * self.spans.size()
+        cdef list pairs = [None] * <Py_ssize_t>self.spans.size()
         cdef size_t index = 0
         cdef Span span
         cdef uint32_t previous_end = 0
@@ -61,7 +61,7 @@ cdef class Ids:
             start = end if span.start == previous_end else <object>span.start  # One int serves both neighbours.
             end, previous_end = span.end, span.end
             pair = start, end
-            PyObject_GC_UnTrack(<void*>pair)  # It can be in no cycle, which the collector would take long to find out.
+            PyObject_GC_UnTrack(<void*>pair)  # Two ints can be in no cycle, so the collector need not visit them.
             pairs[index] = pair
             index += 1
         return pairs
@@ -113,7 +113,7 @@ cdef class Ids:
 
 
 cdef inline size_t write_id(uint32_t id, char* out) noexcept:
-    """Writes 8 bytes that start with the digits and a comma, and returns how many those are."""
+    """Writes the digits and a comma, and returns their length. `out` must have room for 8 bytes."""
     cdef uint64_t digits = THOUSANDS[id // 1000] | <uint64_t>UNITS[id % 1000] << 32
     cdef size_t padding = trailing_zeros(digits ^ ZEROS | LAST_DIGIT) // 8
     digits >>= 8 * padding
@@ -122,7 +122,7 @@ cdef inline size_t write_id(uint32_t id, char* out) noexcept:
 
 
 cdef inline size_t write_position(uint32_t position, char* out) noexcept:
-    """The same for a number up to 2^30."""
+    """Like `write_id`, for a number up to 2^30 and with room for 12 bytes."""
     if position < 1 << 22:
         return write_id(position, out)
     cdef size_t written = write_id(position // 1000, out) - 1
