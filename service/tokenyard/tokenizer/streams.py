@@ -8,8 +8,8 @@ from tokenyard.kernel.core.ids import Ids
 from tokenyard.tokenizer.decoding import ByteJoiner, Decoder
 from tokenyard.tokenizer.tokenizer import Tokenizer
 
-_LONGEST_UNFINISHED = 3  # Bytes of a character, and so also tokens.
-_CONTEXT_TOKENS = 4
+_LONGEST_UNFINISHED = 3  # An unfinished character has at most this many bytes, and so at most this many tokens.
+_CONTEXT_TOKENS = 4  # How many ids a window keeps when it is trimmed.
 
 
 class Stream(ABC):
@@ -49,12 +49,14 @@ class _ByteStream(Stream):
 
     def _add(self, ids: Ids) -> str:
         data = self._held + self._decoder.surfaces(ids, 0, len(ids)) if self._has_begun else self._begin(ids)
+        if data.isascii():  # Then nothing was held, and nothing will be.
+            return data.decode()
         whole = len(data) - _unfinished(data)
         self._held = data[whole:]
         return self._decoder.text_of(data[:whole])
 
     def _begin(self, ids: Ids) -> bytes:
-        """SentencePiece drops the first space, or all that come first."""
+        """Decoders drop spaces from a text's start, so the ids are decoded from the start until they give something."""
         start = self._blank_start + ids.to_list()
         data = self._decoder.to_bytes(self._decoder.select(start, False))
         self._has_begun = bool(data)
@@ -99,7 +101,7 @@ class _WindowStream(Stream):
         return self._decoder.to_text(self._decoder.select(self._window[start:end], False))
 
     def _last_boundary(self, latest: int, *, after: int) -> int | None:
-        """The last place in this part of the window that is not inside a character."""
+        """The last place in the window, past `after` and up to `latest`, that is not inside a character."""
         for end in range(latest, after, -1):
             tail = self._decoder.select(self._window[max(end - _LONGEST_UNFINISHED, 0) : end], False)
             if not _unfinished(self._decoder.surfaces(tail, 0, len(tail))):
