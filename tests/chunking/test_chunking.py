@@ -11,6 +11,7 @@ from tests.support.texts import FRAGMENTS, documents
 from tokenyard.chunking.graphemes import Graphemes
 from tokenyard.operations.chunk import ChunkRequest, chunk
 from tokenyard.operations.context import Context
+from tokenyard.operations.truncate import TruncateRequest, truncate
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 
@@ -178,6 +179,20 @@ def test_a_budget_that_cannot_be_met(own_server, path, fields, status, named):
     assert named in refusal(own_server.post(path, **fields), status)
 
 
+@pytest.mark.parametrize("path", ["/truncate", "/chunk"])
+def test_a_special_token_is_rejected_however_far_into_a_text(server, path):
+    texts = ["a", " a" * 50_000 + "<|endoftext|>"]
+    detail = refusal(server.post(path, texts=texts, max_tokens=500, special_tokens="reject"), 400)
+    assert "`texts[1]`" in detail
+    assert "character 100000" in detail
+
+
+def test_a_long_text_of_few_tokens_stays_whole(server):
+    text = "a" + " " * 100_000 + "b"
+    assert server.answer("/truncate", tokenizer="bert", text=text, max_tokens=4)["text"] == text
+    assert len(server.answer("/chunk", tokenizer="bert", text=text, max_tokens=4)["chunks"]) == 1
+
+
 def test_wrapping_tokens_must_fit_too(server):
     assert "add_special_tokens" in refusal(server.post("/truncate", tokenizer="bert", text="a", max_tokens=1))
 
@@ -209,6 +224,14 @@ def test_a_long_run_is_tokenized_only_a_few_times(context, monkeypatch, name, un
     chunks = chunk(ChunkRequest(tokenizer=name, text=text, max_tokens=200), context).chunks
     assert "".join(piece.text for piece in chunks) == text
     assert loaded.tokenizer.chars < 25 * len(text)
+
+
+@pytest.mark.parametrize("keep", ["start", "end"])
+def test_truncating_tokenizes_little_of_a_long_text(context, monkeypatch, keep):
+    text, loaded = " word" * 200_000, context.registry.resolve("gpt2")
+    monkeypatch.setattr(loaded, "tokenizer", Metered(loaded.tokenizer))
+    assert truncate(TruncateRequest(tokenizer="gpt2", text=text, max_tokens=100, keep=keep), context).text == text[:500]
+    assert loaded.tokenizer.chars < len(text) // 10
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,12 @@ from typing import NamedTuple
 from tokenyard.chunking.boundaries import Boundary
 from tokenyard.chunking.graphemes import Graphemes
 
-# A text is encoded a block at a time, since tracking offsets takes several times the memory of the text.
+# A text is encoded a block at a time, since tracking offsets takes several times the memory of the text. Each block
+# waits until a cut needs it, so that its words are still in the processor's cache when its slices are counted.
 _BLOCK_CHARS = 1 << 15
 # How many tokens past the budget to look, for a slice that is shorter on its own.
 SLACK = 2
+_FAR_OVER = 1000  # More tokens than the rest of a text could take away, as by making its last word an unknown one.
 _PATIENT_TRIES = 4  # After this many slices that are too long, each step back is twice the last.
 
 
@@ -37,6 +39,15 @@ class Measure:
     """Where the tokens of a text end, in ascending order, given where the text starts."""
 
 
+def whole_if_it_fits(measure: Measure, text: str, budget: int) -> Span | None:
+    """A long text is not counted to its end if its start alone is far over the budget."""
+    start = max(_BLOCK_CHARS, 16 * budget)
+    if len(text) > 2 * start and measure.count(text[:start]) > 2 * budget + _FAR_OVER:
+        return None
+    tokens = measure.count(text)
+    return Span(0, len(text), tokens) if tokens <= budget else None
+
+
 class Slicer:
     """Finds the longest slice from an anchor: forwards if `way` is 1, backwards if it is -1."""
 
@@ -46,7 +57,7 @@ class Slicer:
         self._low, self._high = span
         self._graphemes = Graphemes(text)
         self._last_counted, self._last_count = (-1, -1), 0
-        self._token_ends = self._read_token_ends()
+        self._token_ends, self._read_to = array("q"), self._low
 
     def count(self, one_end: int, other_end: int) -> int:
         """A slice's tokens on its own. The last answer is kept, since a slice that fits is asked about again."""
@@ -112,9 +123,13 @@ class Slicer:
     def _tokens_away(self, position: int, way: int, tokens: int) -> int:
         """The token's end that is this many tokens from a position, and never the position itself."""
         ends = self._token_ends
+        while self._read_to <= position and self._read_to < self._high:
+            self._read_block()
         through = bisect_right(ends, position)
         if way > 0:
             index = through + tokens - 1
+            while len(ends) <= index and self._read_to < self._high:
+                self._read_block()
         else:
             # A character that takes several tokens ends them all at one position, and a step must pass them all.
             before = bisect_left(ends, position, 0, through)
@@ -123,15 +138,12 @@ class Slicer:
             return self._low
         return ends[index] if index < len(ends) else self._high
 
-    def _read_token_ends(self) -> "array[int]":
-        ends, start = array("q"), self._low
-        while start < self._high:
-            end = min(self._high, start + _BLOCK_CHARS)
-            if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
-                end = space
-            ends.extend(self._measure.token_ends(self._text[start:end], start))
-            start = end
-        return ends
+    def _read_block(self) -> None:
+        start, end = self._read_to, min(self._high, self._read_to + _BLOCK_CHARS)
+        if end < self._high and (space := self._text.rfind(" ", start + _BLOCK_CHARS // 2, end)) > 0:
+            end = space
+        self._token_ends.extend(self._measure.token_ends(self._text[start:end], start))
+        self._read_to = end
 
 
 def _longest(fits: Callable[[int], bool], good: int, bad: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tokenyard.chunking.boundaries import PREFERENCES, WORDS, skip_space
-from tokenyard.chunking.budget import Measure, Slicer, Span
+from tokenyard.chunking.budget import Measure, Slicer, Span, whole_if_it_fits
 from tokenyard.chunking.markdown import MarkdownCutter
 from tokenyard.chunking.outline import Outline
 from tokenyard.errors import InvalidRequestError
@@ -23,6 +23,10 @@ def chunk_spans(
     outline: Outline | None = None,
 ) -> Iterator[Span]:
     """`budget` is what `max_tokens` leaves for the text itself. An `outline` saves parsing again."""
+    if text and (whole := whole_if_it_fits(measure, text, budget)):
+        yield whole
+        return
+
     slicer = Slicer(measure, text, (0, len(text)))
     cutter = (
         MarkdownCutter(slicer, text, budget, outline or Outline(text))

@@ -2,15 +2,14 @@
 
 from typing import Literal
 
-from tokenyard.chunking.budget import SLACK, Measure, Slicer, Span
+from tokenyard.chunking.budget import SLACK, Measure, Slicer, Span, whole_if_it_fits
 
 Keep = Literal["start", "end"]
 
 
 def kept_span(measure: Measure, text: str, *, budget: int, keep: Keep) -> Span:
-    tokens = measure.count(text)
-    if tokens <= budget:
-        return Span(0, len(text), tokens)
+    if whole := whole_if_it_fits(measure, text, budget):
+        return whole
 
     anchor, way = (0, 1) if keep == "start" else (len(text), -1)
     slicer = Slicer(measure, text, _span_past_budget(measure, text, way, budget))

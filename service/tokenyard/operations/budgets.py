@@ -11,7 +11,7 @@ from tokenyard.chunking import Measure
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.conversations import NoteField, RangeField
-from tokenyard.operations.requests import Resolved, Response, TextRequest
+from tokenyard.operations.requests import Resolved, Response, TextRequest, each_text
 from tokenyard.operations.truncate_request import check_estimate
 from tokenyard.pricing import Choice
 
@@ -50,6 +50,11 @@ class BudgetRequest(TextRequest, kw_only=True):
             partial(choice.loaded.tokenizer.token_ends, special_tokens=self.special_tokens),
         )
         return Budget(choice, measure, max(0, max_tokens - wrapping), wrapping)
+
+    def check_special_tokens(self, texts: list[str], measure: Measure) -> None:
+        """Cutting reads a text only in slices, which could miss a special token or misplace it."""
+        if self.special_tokens == "reject":
+            each_text(measure.count, texts)
 
 
 class BudgetResponse(Response, kw_only=True):

@@ -7,10 +7,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tokenyard.chunking import Outline, Preference, chunk_spans
-from tokenyard.errors import InvalidRequestError
+from tokenyard.errors import InvalidRequestError, LimitError
 from tokenyard.operations.budgets import BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context, over_limit
-from tokenyard.operations.requests import OffsetUnitField, Response, each_text, given_texts, utf8_size
+from tokenyard.operations.requests import OffsetUnitField, Response, given_texts, utf8_size
 from tokenyard.settings import Settings
 from tokenyard.tokenizer import OffsetUnit
 
@@ -66,15 +66,20 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
             f"{request.overlap}{beside}. Raise `max_tokens` or lower `overlap`."
         )
 
-    counts = each_text(measure.count, texts)
-    _check_foreseeable_size(texts, counts, budget, request.overlap, context)
+    request.check_special_tokens(texts, measure)
+    sizes = [utf8_size((text,)) for text in texts]
+    # A text seldom has more tokens than bytes, so most requests are within the limits without being counted.
+    if _excess(*_foreseen(sizes, sizes, budget, request.overlap), context.settings):
+        counts = list(map(measure.count, texts))
+        if error := _excess(*_foreseen(sizes, counts, budget, request.overlap), context.settings):
+            raise error
     allowance = _Allowance(context)
     divide = partial(chunk_spans, measure, max_tokens=request.max_tokens, budget=budget, overlap=request.overlap)
     results = []
-    for text, tokens in zip(texts, counts, strict=True):
+    for text in texts:
         outline = Outline(text) if request.boundary == "markdown" else None
-        spans = divide(text, boundary=request.boundary, outline=outline) if tokens > budget else [(0, len(text), tokens)]
-        chunks = [allowance.take(Chunk(text[a:b], a, b, count + wrapping)) for a, b, count in spans if a < b]
+        spans = divide(text, boundary=request.boundary, outline=outline)
+        chunks = [allowance.take(Chunk(text[start:end], start, end, count + wrapping)) for start, end, count in spans]
         if outline:
             for piece in chunks:
                 piece.headings = list(outline.headings(piece.start, piece.end))
@@ -88,7 +93,7 @@ def chunk(request: ChunkRequest, context: Context) -> ChunkResponse:
     else:
         response.results = results
     response.label(total, choice)
-    loaded.usage.record(total, utf8_size(texts), estimate=not response.exact)
+    loaded.usage.record(total, sum(sizes), estimate=not response.exact)
     return response
 
 
@@ -102,25 +107,27 @@ class _Allowance:
     def take(self, piece: Chunk) -> Chunk:
         self._chunks += 1
         self._size += utf8_size((piece.text,))
-        _check_size(self._chunks, self._size, self._settings)
+        if error := _excess(self._chunks, self._size, self._settings):
+            raise error
         return piece
 
 
-def _check_foreseeable_size(texts: list[str], counts: list[int], budget: int, overlap: int, context: Context) -> None:
-    """Refuses at once what would plainly pass a limit later."""
-    chunks = size = 0
-    for text, tokens in zip(texts, counts, strict=True):
+def _foreseen(sizes: list[int], counts: list[int], budget: int, overlap: int) -> tuple[int, int]:
+    """About the fewest chunks, and bytes in them, that texts of these sizes and counts can give."""
+    chunks = total_size = 0
+    for size, tokens in zip(sizes, counts, strict=True):
         more = max(0, tokens - budget) // (budget - overlap)
         chunks += more
-        size += utf8_size((text,)) * (tokens + more * overlap) // max(1, tokens)
-    _check_size(chunks, size, context.settings)
+        total_size += size * (tokens + more * overlap) // max(1, tokens)
+    return chunks, total_size
 
 
-def _check_size(chunks: int, size: int, settings: Settings) -> None:
+def _excess(chunks: int, size: int, settings: Settings) -> LimitError | None:
     if chunks > settings.max_chunks:
-        raise over_limit("The number of chunks", chunks, "max_chunks", settings.max_chunks)
+        return over_limit("The number of chunks", chunks, "max_chunks", settings.max_chunks)
     if size > settings.max_work_bytes:
-        raise over_limit("The chunks' size with their `overlap`", size, "max_work_bytes", settings.max_work_bytes)
+        return over_limit("The chunks' size with their `overlap`", size, "max_work_bytes", settings.max_work_bytes)
+    return None
 
 
 def _convert_offsets(chunks: list[Chunk], text: str, unit: OffsetUnit) -> None:

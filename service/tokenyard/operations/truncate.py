@@ -10,7 +10,7 @@ from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.budgets import Budget, BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context
 from tokenyard.operations.conversations import ApiField, BodyField, model_for
-from tokenyard.operations.requests import Response, each_text, given_texts, utf8_size
+from tokenyard.operations.requests import Response, given_texts, utf8_size
 from tokenyard.operations.truncate_request import trim_request
 
 
@@ -51,7 +51,8 @@ def truncate(request: TruncateRequest, context: Context) -> TruncateResponse:
     texts = given_texts(request.text, request.texts, context)
     budget = request.budget(request.max_tokens, context)
     loaded = budget.choice.loaded
-    results = each_text(lambda text: _truncate_text(text, request, budget), texts)
+    request.check_special_tokens(texts, budget.measure)
+    results = [_truncate_text(text, request, budget) for text in texts]
     total, truncated = sum(result.count for result in results), any(result.truncated for result in results)
     response = TruncateResponse(tokenizer=loaded.ref, count=total, truncated=truncated)
     if request.texts is None:
