@@ -98,3 +98,10 @@ def test_a_gguf_file_is_never_downloaded(hub, store):
     with pytest.raises(TokenyardError, match="tokenyard add"):
         pull(store, "hf:org/model", Downloader())
     assert [path for path, _ in hub.requests] == ["/api/models/org/model/revision/main"]
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:1", "http://me:secret@[127.0.0.1", "http://"])
+def test_a_mistyped_endpoint_is_named(hub, store, monkeypatch, address):
+    monkeypatch.setenv("HF_ENDPOINT", address)
+    with pytest.raises(TokenyardError, match=r"^HF_ENDPOINT is not an http or https URL"):
+        pull(store, "hf:org/model", Downloader())

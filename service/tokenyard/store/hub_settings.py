@@ -1,13 +1,20 @@
 """The Hugging Face hub's address, token and cache, from the variables and files that its own client reads."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tokenyard.errors import DownloadError
 
 
 def endpoint() -> str:
-    return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    address = _variable("HF_ENDPOINT") or "https://huggingface.co"
+    with suppress(ValueError):
+        if (parts := urlsplit(address)).scheme in ("http", "https") and parts.hostname:
+            return address.rstrip("/")
+    # It is not quoted, since it may hold a password.
+    raise DownloadError("HF_ENDPOINT is not an http or https URL. Write it as https://HOST, or unset it.")
 
 
 def is_offline() -> bool:

@@ -43,10 +43,14 @@ class IndexSettings:
 
 def read_index_settings() -> IndexSettings:
     pip, uv = _pip_options(), _uv_options()
-    uv_indexes = [index for options in uv for index in options.indexes if not index.explicit]
+    # An explicit index serves only the packages that name it, but as the default it still turns the public one off.
+    uv_indexes = [index for options in uv for index in options.indexes if index.default or not index.explicit]
+    proxy = pip.get("proxy")
     uv_main = [index.address for index in uv_indexes if index.default][:1]
+    uv_links = [index.address for index in uv_indexes if index.format == "flat"]
+    uv_trusted = [host for options in uv for host in options.allow_insecure_host]
     return IndexSettings(
-        find_links=[*pip.get("find-links", "").split(), *(i.address for i in uv_indexes if i.format == "flat")],
+        find_links=[*pip.get("find-links", "").split(), *uv_links],
         extra_indexes=[
             *(index.address for index in uv_indexes if not index.default and index.format != "flat"),
             *pip.get("extra-index-url", "").split(),
@@ -54,10 +58,10 @@ def read_index_settings() -> IndexSettings:
         main_indexes=[*pip.get("index-url", "").split()[:1], *uv_main],
         no_index=_is_true(pip.get("no-index")) or any(options.no_index for options in uv),
         offline=any(options.offline for options in uv),
-        trusted_hosts=[*pip.get("trusted-host", "").split(), *(host for o in uv for host in o.allow_insecure_host)],
+        trusted_hosts=[*pip.get("trusted-host", "").split(), *uv_trusted],
         cert=pip.get("cert") or os.environ.get("REQUESTS_CA_BUNDLE"),
         client_cert=pip.get("client-cert") or os.environ.get("SSL_CLIENT_CERT"),
-        proxy=pip.get("proxy"),
+        proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
     )
 
 
