@@ -12,6 +12,7 @@ from huggingface_hub import hf_hub_download
 
 from tests.support.engines import from_bytes, real_spec, real_tokenizer
 from tests.support.oracles import HuggingFace, oracle, read_ranks
+from tests.support.stores import words_json
 from tests.support.texts import HARD_INPUTS, documents, well_formed
 from tests.support.vocabularies import HUB, PATTERNS, vocabulary_path
 from tokenyard.errors import ArtifactError, UnsupportedError
@@ -186,3 +187,17 @@ def test_what_we_write_gives_the_same_ids(name):
     assert read_spec(Source({"file": written})).model == real_spec(name).model
     assert_same(Source({"file": written}), HuggingFace(tokenizers.Tokenizer.from_buffer(written)))
     assert_same(Source({"file": written}), oracle(name))
+
+
+@pytest.mark.parametrize("special_tokens", [{"<s>": 7}, {"<s>": 3, "</s>": 5}, {"<s>": 2}])
+def test_what_we_write_keeps_the_ids_that_special_tokens_were_given(special_tokens):
+    written = write_tokenizer_json(read_spec(Source({"file": words_json("cat")}, special_tokens=special_tokens)))
+    text, expected = " ".join(["cat", *special_tokens]), [1, *special_tokens.values()]
+    assert tokenizers.Tokenizer.from_buffer(written).encode(text).ids == expected
+    assert from_bytes(written).encode(text, special_tokens="parse").ids == expected
+
+
+def test_a_gap_in_a_unigram_models_ids_cannot_be_written():
+    file = json.dumps({"model": {"type": "Unigram", "vocab": [["a", -1.0]], "unk_id": 0}}).encode()
+    with pytest.raises(UnsupportedError, match="gap"):
+        write_tokenizer_json(read_spec(Source({"file": file}, special_tokens={"<s>": 7})))

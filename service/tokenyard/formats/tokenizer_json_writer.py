@@ -32,6 +32,13 @@ def write_tokenizer_json(tokenizer: spec.Spec) -> bytes:
         if token or isinstance(model, spec.Unigram)
     }
     added = sorted(tokenizer.added_tokens, key=lambda token: token.id)
+    if not _are_numbered_alike(added, names):
+        if isinstance(model, spec.Unigram):
+            raise UnsupportedError(
+                "tokenizer.json cannot express a Unigram model whose added tokens leave a gap in the ids. "
+                "Use the file in the store."
+            )
+        names |= {token.id: token.content for token in added}  # In the vocabulary, a token can have any id.
     processors = write_post_processors(tokenizer.wrapping, names | {token.id: token.content for token in added})
     document = {
         "version": "1.0",
@@ -45,6 +52,12 @@ def write_tokenizer_json(tokenizer: spec.Spec) -> bytes:
         "model": _model(model, names),
     }
     return msgspec.json.encode(document) + b"\n"
+
+
+def _are_numbered_alike(added: Sequence[spec.AddedToken], names: dict[int, str]) -> bool:
+    """`tokenizers` ignores the id of an added token that the vocabulary lacks, and gives it the next number."""
+    new_ids = [token.id for token in added if token.id not in names]
+    return new_ids == list(range(len(names), len(names) + len(new_ids)))
 
 
 def _sequence(components: Sequence[object], key: str) -> object:
