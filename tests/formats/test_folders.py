@@ -40,7 +40,9 @@ def source_of(folder):
 
 def matching(folder):
     """Our tokenizer for the folder, once it has been seen to equal theirs."""
-    ours, theirs = Tokenizer(read_spec(source_of(folder)), cache_mb=1), AutoTokenizer.from_pretrained(folder)
+    source = source_of(folder)
+    ours, theirs = Tokenizer(source.spec, cache_mb=1), AutoTokenizer.from_pretrained(folder)
+    assert source.sidecars.named_tokens == theirs.special_tokens_map
     added = list(theirs.added_tokens_decoder.items())
     assert ours.special_tokens == {token.content: id for id, token in added if token.special}
     around_added = [f"{token}a {token} b{token}\n{token.content.upper()}" for _, token in added[:8] + added[-8:]]
@@ -218,6 +220,7 @@ def test_wav2vec2_is_refused_for_what_it_is(tmp_path):
             {CONFIG: {"tokenizer_class": "OwnTokenizer", "auto_map": {"AutoTokenizer": ["own.Own", None]}}},
             "OwnTokenizer",
         ),
+        ({CONFIG: {"auto_map": {"AutoTokenizer": [None, "own.Own"]}}}, "own.Own"),
         ({CONFIG: {"tokenizer_class": "T5Tokenizer"}}, "needs Unigram"),
         ({CONFIG: {"fix_mistral_regex": True}}, "fix_mistral_regex"),
         ({CONFIG: {"bos_token": 5}}, "bos_token in"),
@@ -274,6 +277,44 @@ def test_chat_templates(tmp_path, files):
     ours, theirs = version.read_source().sidecars.chat_template, AutoTokenizer.from_pretrained(folder)
     assert theirs.chat_template in (ours.templates, ours.templates.get("default"))
     assert ours.sanitize_control_tokens == theirs.sanitize_control_tokens
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CONFIG: {"eos_token": "<s>", "pad_token": "<s>"}, MAP: {"eos_token": "</s>", "pad_token": "</s>"}},
+        {CONFIG: {"extra_special_tokens": {"image_token": "</s>"}}},
+    ],
+)
+def test_a_chat_template_gets_the_tokens_that_the_class_settles_on(tmp_path, files):
+    template = b"{{ eos_token }}{{ image_token }}"
+    folder = write(tmp_path / "model", {"tokenizer.json": trained("BPE"), "chat_template.jinja": template} | files)
+    version, _ = Store(tmp_path / "store").add("model", source_of(folder), origin="a test")
+    stored, theirs = version.read_source(), AutoTokenizer.from_pretrained(folder)
+    assert stored.sidecars.chat_template.variables == theirs.special_tokens_map
+    assert stored.spec.wrapping.pad_id == theirs.pad_token_id
+
+
+def test_infinity_and_nan_are_read_as_python_writes_them(tmp_path):
+    config = {"model_max_length": float("inf"), "chat_template": 'NaN \\" Infinity', "other": [float("nan")]}
+    files = {"tokenizer.json": trained("BPE"), CONFIG: config, "config.json": {"limit": float("-inf")}}
+    matching(write(tmp_path, files))
+    assert source_of(tmp_path).sidecars.chat_template.templates == {"default": config["chat_template"]}
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", CONFIG, "additional_chat_templates/rag.jinja"])
+def test_a_broken_link_is_not_passed_over(tmp_path, name):
+    write(tmp_path, {"vocab.txt": b"[UNK]", name: b""})
+    (tmp_path / name).unlink()
+    (tmp_path / name).symlink_to("../../blobs/0a1b")
+    with pytest.raises(ArtifactError, match=f"{name} is a link to .*0a1b, which is missing"):
+        collect_files(tmp_path)
+
+
+@pytest.mark.parametrize("inner", ["tokenizer", "snapshots/0a1b"])
+def test_a_subfolder_with_a_tokenizer_is_named(tmp_path, inner):
+    with pytest.raises(ArtifactError, match=f"These have one: {tmp_path / inner}"):
+        collect_files(write(tmp_path, {f"{inner}/vocab.txt": b"[UNK]", "unet/config.json": {}}))
 
 
 def test_a_processors_template_serves_where_there_is_no_other(tmp_path):

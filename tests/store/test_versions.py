@@ -12,7 +12,7 @@ from tests.support.server import run_cli
 from tests.support.stores import add_words, words_json
 from tokenyard import Store
 from tokenyard.errors import ArtifactError, ConfigError, InvalidRequestError, UnknownTokenizerError
-from tokenyard.formats import Source
+from tokenyard.formats import PATTERNS, Source
 from tokenyard.store import Registry
 
 BYTES_ONLY = b"".join(b"%b %d\n" % (base64.b64encode(bytes([byte])), byte) for byte in range(256))
@@ -52,6 +52,15 @@ def test_format_1_never_drifts(tmp_path):
         "files": {"bytes.tiktoken": "e66088df4cdb28fbad3c55ac5a7ae741bc402e732ed948eb096a8ed6f852768f"},
         "digest": "7dc6a31052c8c9b2548c73adda85ada31817313a9802ec7807874a979c72ce15",
     }
+
+
+@pytest.mark.parametrize(
+    ("pattern", "loses_text"), [("", True), ("qwen 2", True), (r"\w+|\s+", True), *((name, False) for name in PATTERNS)]
+)
+def test_a_pattern_that_drops_text_is_warned_of(tmp_path, pattern, loses_text):
+    warnings = []
+    Store(tmp_path).add("bytes", Source({"a.tiktoken": BYTES_ONLY}, pattern), origin="", warn=warnings.append)
+    assert ["gets no tokens" in warning for warning in warnings] == ([True] if loses_text else [])
 
 
 def test_the_digest_covers_what_decides_ids_and_nothing_else(tmp_path):

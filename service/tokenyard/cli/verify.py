@@ -4,7 +4,7 @@ import rich_click as click
 
 from tokenyard.cli.shared import err, report_error, report_warning, store_option
 from tokenyard.errors import ArtifactError, StoreError
-from tokenyard.formats import differences, read_as_folder, read_spec
+from tokenyard.formats import differences, read_as_folder
 from tokenyard.formats.sidecars import is_sidecar
 from tokenyard.settings import Settings
 from tokenyard.store import Loaded, Store, Version
@@ -50,7 +50,7 @@ def _change_if_added_again(version: Version) -> str | None:
     if not any(map(is_sidecar, stored.files)):
         return None
     try:
-        parts = differences(read_spec(stored), read_spec(read_as_folder(stored)))
+        parts = differences(stored, read_as_folder(stored))
     except ArtifactError as error:
         return f"adding its folder again would be refused. {error}"
     if not parts:

@@ -1,7 +1,7 @@
 """Reads tokenizer files into a `Spec`, and writes one back as `tokenizer.json`."""
 
 from tokenyard.formats.differences import differences
-from tokenyard.formats.files import choose_files, collect_files
+from tokenyard.formats.files import choose_files, collect_files, tokenizer_folders
 from tokenyard.formats.patterns import PATTERNS, split_for
 from tokenyard.formats.sidecars import ChatTemplate, Sidecars
 from tokenyard.formats.source import Source, read_as_folder, read_spec
@@ -18,5 +18,6 @@ __all__ = [
     "read_as_folder",
     "read_spec",
     "split_for",
+    "tokenizer_folders",
     "write_tokenizer_json",
 ]

@@ -13,6 +13,7 @@ from tokenyard.errors import ArtifactError
 T = TypeVar("T")
 
 DOWNLOAD_AGAIN = "Download it again."
+_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _IMPOSTORS = {
     rb"\s*\Z": f"it is empty. {DOWNLOAD_AGAIN}",
     rb"version https://git-lfs": "it is a Git LFS pointer, not the file itself. Run `git lfs pull`, or download it.",
@@ -68,3 +69,11 @@ def read_json(data: bytes | msgspec.Raw, shape: type[T], where: str = "its conte
         raise ArtifactError(f"{where} is not as expected: {error}. Use the publisher's file.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ArtifactError(f"it is truncated or damaged ({error}). {DOWNLOAD_AGAIN}") from None
+
+
+def read_settings(data: bytes, shape: type[T]) -> T:
+    """JSON as `transformers` saves it, where NaN and Infinity can stand for a number. We read those as null."""
+    data = plain_content(data)
+    if b"NaN" in data or b"Infinity" in data:
+        data = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", data)
+    return read_json(data, shape)

@@ -1,7 +1,9 @@
 """Which of a model's files make its tokenizer."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -28,6 +30,7 @@ _MERGES_OF = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
 _GGUF_WITHOUT_TOKENIZER = re.compile(r".*-(?!00001)\d{5}-of-\d{5}\.gguf|.*mmproj.*")
 _STORED_GGUF = "tokenizer.gguf"
 _MAX_FILE_BYTES = 1 << 30
+_FOLDERS_SHOWN = 10
 
 
 def is_merges(name: str) -> bool:
@@ -57,6 +60,20 @@ def choose_files(paths: Iterable[str]) -> list[str]:
     return [main, *(path for path in visible if is_sidecar(path) or path in (MODEL_CONFIG, _partner(main)))]
 
 
+def tokenizer_folders(paths: Iterable[str]) -> list[str]:
+    """The subfolders that hold one tokenizer."""
+    contents = defaultdict(list)
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        contents[folder].append(name)
+    found = []
+    for folder, names in sorted(contents.items()):
+        with suppress(ArtifactError):
+            if folder and _main_file(names):
+                found.append(folder)
+    return found
+
+
 def _main_file(paths: list[str], patterns: Iterable[str] = _MAIN_FILES) -> str | None:
     for pattern in patterns:
         found = [path for path in paths if "/" not in path and not path.startswith(".") and fnmatchcase(path, pattern)]
@@ -78,12 +95,21 @@ def collect_files(path: Path) -> dict[str, bytes]:
 
 
 def _choose_in_folder(folder: Path) -> list[str]:
-    files = [*folder.iterdir(), *folder.glob(f"{TEMPLATE_FOLDER}/*")]
-    paths = sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
+    paths = _relative(folder, [*folder.iterdir(), *folder.glob(f"{TEMPLATE_FOLDER}/*")])
     models = [path for path in paths if not _GGUF_WITHOUT_TOKENIZER.fullmatch(path)]
-    if not _main_file(paths) and (gguf := _main_file(models, ["*.gguf"])):
-        return [gguf]
+    if not _main_file(paths):
+        if gguf := _main_file(models, ["*.gguf"]):
+            return [gguf]
+        # An image model has its tokenizer in a subfolder, and the hub's cache has one for each commit.
+        if inner := tokenizer_folders(_relative(folder, [*folder.glob("*/*"), *folder.glob("snapshots/*/*")])):
+            others = ", ".join(str(folder / each) for each in inner[:_FOLDERS_SHOWN])
+            raise ArtifactError(f"There is no tokenizer here. These have one: {others}.")
     return choose_files(paths)
+
+
+def _relative(folder: Path, entries: Iterable[Path]) -> list[str]:
+    """The files among them. A broken link counts, so that a sidecar is never missed without a word."""
+    return sorted(entry.relative_to(folder).as_posix() for entry in entries if not entry.is_dir())
 
 
 def _with_partner(file: Path) -> list[str]:
@@ -92,9 +118,15 @@ def _with_partner(file: Path) -> list[str]:
 
 
 def _read_file(folder: Path, name: str) -> tuple[str, bytes]:
-    with (folder / name).open("rb") as file:
+    path = folder / name
+    if path.is_symlink() and not path.exists():
+        raise ArtifactError(
+            f"{name} is a link to {path.readlink()}, which is missing. A folder from the hub's cache must be copied "
+            "with what its links lead to, as `cp -rL` does."
+        )
+    with path.open("rb") as file:
         if is_gguf(file.peek()):
             return _STORED_GGUF, extract_tokenizer(file)
-        if (folder / name).stat().st_size > _MAX_FILE_BYTES:
+        if path.stat().st_size > _MAX_FILE_BYTES:
             raise ArtifactError("it is over 1 GiB and no GGUF file, so it is no tokenizer. Give the model's folder.")
         return name, file.read()

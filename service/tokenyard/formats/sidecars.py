@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tokenyard.errors import ArtifactError
-from tokenyard.formats.content import plain_content, read_json, read_text, reading
+from tokenyard.formats.content import plain_content, read_settings, read_text, reading
 
 T = TypeVar("T")
 
@@ -69,6 +69,11 @@ class ChatTemplate:
     control_tokens: tuple[str, ...] | None = None
     """Which added tokens that means, besides the special ones. With None, those that the template spells out."""
 
+    @property
+    def used_variables(self) -> dict[str, str]:
+        texts = self.templates.values()
+        return {name: value for name, value in self.variables.items() if any(name in text for text in texts)}
+
 
 class Sidecars:
     """Each file is parsed once, and only when something in it is needed."""
@@ -90,7 +95,7 @@ class Sidecars:
 
     @cached_property
     def named_tokens(self) -> dict[str, str]:
-        """`bos_token`, `unk_token` and the like."""
+        """`bos_token`, `unk_token` and the like. A folder's class replaces them with its own reading."""
         named = {}
         for settings in (self.read(SPECIAL_TOKENS_MAP, dict[str, Any]), self.raw_config):
             for key, value in settings.items():
@@ -121,7 +126,7 @@ class Sidecars:
     def read(self, name: str, shape: type[T]) -> T:
         """A sidecar's JSON. One that is not there is an empty object."""
         with reading(name):
-            return read_json(plain_content(self._files.get(name, b"{}")), shape)
+            return read_settings(self._files.get(name, b"{}"), shape)
 
     def _template_files(self) -> dict[str, str]:
         templates = {}

@@ -13,7 +13,7 @@ from tokenyard.formats.claude import read_claude
 from tokenyard.formats.content import plain_content, reading
 from tokenyard.formats.detection import Format, detect_format
 from tokenyard.formats.files import is_merges
-from tokenyard.formats.folder import GENERIC, choose_class, read_folder, with_stated_tokens
+from tokenyard.formats.folder import GENERIC, choose_class, named_tokens, read_folder, with_stated_tokens
 from tokenyard.formats.gguf import Metadata, is_gguf, read_gguf, tokenizer_config
 from tokenyard.formats.model_inputs import with_model_inputs
 from tokenyard.formats.numbering import holder_of
@@ -24,6 +24,8 @@ from tokenyard.formats.tokenizer_json import read_tokenizer_json
 from tokenyard.formats.vocab_files import read_vocab_json, read_vocab_txt
 from tokenyard.formats.wrappings import like_llama
 from tokenyard.spec import MAX_VOCAB_SIZE, NFC, AddedToken, Spec
+
+_RANK_FORMATS = ("tiktoken", "tekken")  # No class brings its own pipeline to these.
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,17 @@ class Source:
         for name, data in self.files.items():
             if is_gguf(data):
                 with reading(name):
-                    return Sidecars({CONFIG: msgspec.json.encode(tokenizer_config(self._gguf_metadata))})
-        return Sidecars(self.files)
+                    return Sidecars({CONFIG: msgspec.json.encode(tokenizer_config(self.gguf_metadata))})
+        sidecars = Sidecars(self.files)
+        if self.tokenizer_class:
+            sidecars.named_tokens = named_tokens(
+                self.tokenizer_class, self.format, self.files[self.main_file], sidecars
+            )
+        return sidecars
+
+    @cached_property
+    def spec(self) -> Spec:
+        return read_spec(self)
 
     @cached_property
     def main_file(self) -> str:
@@ -64,7 +75,7 @@ class Source:
             return detect_format(plain_content(self.files[name]))
 
     @cached_property
-    def _gguf_metadata(self) -> Metadata:
+    def gguf_metadata(self) -> Metadata:
         return Metadata(next(filter(is_gguf, self.files.values())))
 
     def without_class(self) -> "Source":
@@ -86,9 +97,9 @@ def read_as_folder(source: Source, repository: str = "") -> Source:
     if source.format in ("gguf", "claude") or not (name or has_sidecars or source.format == "tekken"):
         return dataclasses.replace(source, files=files)
     pattern = source.pattern
-    if source.format in ("tiktoken", "tekken"):
-        if source.format == "tiktoken" and source.main_file.endswith(".model") and name == GENERIC:
-            pattern = pattern or "llama3"  # What `transformers` assumes.
+    if source.format == "tiktoken" and source.main_file.endswith(".model") and name == GENERIC:
+        pattern = pattern or "llama3"  # What `transformers` assumes.
+    if source.format in _RANK_FORMATS:
         name = GENERIC
     return dataclasses.replace(source, files=files, pattern=pattern, tokenizer_class=name or GENERIC)
 
@@ -99,7 +110,7 @@ def read_spec(source: Source) -> Spec:
         if source.pattern is not None and format != "tiktoken":
             raise ArtifactError("--pattern is for .tiktoken files, and this is not one. Leave it out.")
         data = plain_content(source.files[name])
-        if source.tokenizer_class is None or format in ("tiktoken", "tekken"):
+        if source.tokenizer_class is None or format in _RANK_FORMATS:
             spec = _read_alone(data, source)
         else:
             spec = read_folder(source.tokenizer_class, format, data, source.files, source.sidecars)
@@ -107,7 +118,8 @@ def read_spec(source: Source) -> Spec:
         if source.tokenizer_class and format == "tiktoken":
             spec = with_stated_tokens(spec, source.sidecars)
         elif source.tokenizer_class and format == "tekken":
-            spec = replace(spec, wrapping=like_llama([t.id for t in spec.added_tokens if t.content == "<s>"], []))
+            start = [token.id for token in spec.added_tokens if token.content == "<s>"]
+            spec = replace(spec, wrapping=like_llama(start, []))
         spec = with_model_inputs(spec, source.sidecars)
         return replace(spec, normalizers=(NFC(), *spec.normalizers)) if source.nfc else spec
 
@@ -115,7 +127,7 @@ def read_spec(source: Source) -> Spec:
 def _read_alone(data: bytes, source: Source) -> Spec:
     match source.format:
         case "gguf":
-            return read_gguf(source._gguf_metadata)
+            return read_gguf(source.gguf_metadata)
         case "tiktoken":
             return read_tiktoken(data, source.pattern)
         case "sentencepiece":

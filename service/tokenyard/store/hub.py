@@ -5,7 +5,6 @@ The hub's own client has no deadline and does not check what it has cached, so o
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -16,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from tokenyard.errors import ArtifactError, DownloadError, InvalidRequestError
-from tokenyard.formats import choose_files
+from tokenyard.formats import choose_files, tokenizer_folders
 from tokenyard.store import hub_settings
 from tokenyard.store.download import Downloader, RefusedError, UnreachableError
 from tokenyard.store.hub_cache import HubCache
@@ -97,7 +96,7 @@ class Repository:
         try:
             chosen = _choose_in(folder, names)
         except ArtifactError as error:
-            folders = _tokenizer_folders(names)
+            folders = _nameable_folders(names)
             if folder or len(folders) != 1:
                 others = ", ".join(f"{PREFIX}{self.id}/{other}" for other in folders[:_FOLDERS_SHOWN])
                 raise ArtifactError(f"{self}: {error}" + (f" These have one: {others}." if others else "")) from None
@@ -131,15 +130,6 @@ def _choose_in(folder: str, names: list[str]) -> list[str]:
     return choose_files(name.removeprefix(prefix) for name in names if name.startswith(prefix))
 
 
-def _tokenizer_folders(names: list[str]) -> list[str]:
+def _nameable_folders(names: list[str]) -> list[str]:
     """The subfolders that hold a tokenizer, and that a reference can name."""
-    contents: dict[str, list[str]] = {}
-    for name in names:
-        folder, _, file_name = name.rpartition("/")
-        contents.setdefault(folder, []).append(file_name)
-    found = []
-    for folder, file_names in sorted(contents.items()):
-        with suppress(ArtifactError):
-            if re.fullmatch(f"{_PART}(/{_PART})*", folder, re.ASCII) and choose_files(file_names):
-                found.append(folder)
-    return found
+    return [folder for folder in tokenizer_folders(names) if re.fullmatch(f"{_PART}(/{_PART})*", folder, re.ASCII)]

@@ -8,8 +8,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from tokenyard.errors import ArtifactError, InvalidRequestError, StoreError
-from tokenyard.formats import Source, differences, read_spec
-from tokenyard.spec import Spec
+from tokenyard.formats import Source, differences
 from tokenyard.store.config import Config, read_config
 from tokenyard.store.contents import Contents, load_contents, shared_contents
 from tokenyard.store.manifest import describe
@@ -22,6 +21,11 @@ _NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _NOT_COMPILED = (
     "This tokenizer has a pattern that cannot be compiled, so it runs through the `regex` module. "
     "Its ids are exact, but it is many times slower, and uses one core at a time."
+)
+_EVERYDAY_TEXT = "It's 12345,  café_Bar!\r\n\n\t語 🦜 "
+_LOSES_TEXT = (
+    "The pattern {} does not match all of an everyday text. As in tiktoken, what it does not match gets no tokens. "
+    "Check --pattern."
 )
 _OTHER_PAIRS = (
     "Pairs of texts will be joined by the file's own template, which is not the one that {} would use. "
@@ -78,7 +82,7 @@ class Store:
             return str(error)
 
     def add(
-        self, name: str, source: Source, *, origin: str, warn: Callable[[str], None] | None = None
+        self, name: str, source: Source, *, origin: str, warn: Callable[[str], None] = lambda message: None
     ) -> tuple[Version, bool]:
         """Stores `source` as the next version of `name`, once it has been seen to load.
 
@@ -89,15 +93,17 @@ class Store:
         for file_name in source.files:
             if not is_file_name(file_name):
                 raise ArtifactError(f"A file named {quoted(file_name)} cannot be stored. Rename it.")
-        spec, same_ids_as = read_spec(source), None
+        same_ids_as = None
         # A class that changes nothing is not recorded, so that the digest stays that of the files alone.
-        if source.tokenizer_class and (plain_spec := _spec_if_same_ids(source.without_class(), spec)):
-            if warn and plain_spec.wrapping.pair != spec.wrapping.pair:
+        if source.tokenizer_class and (plain := _without_idle_class(source)):
+            if plain.spec.wrapping.pair != source.spec.wrapping.pair:
                 warn(_OTHER_PAIRS.format(source.tokenizer_class))
-            source, spec, same_ids_as = source.without_class(), plain_spec, source.tokenizer_class
-        contents = Contents(spec, source.sidecars)
-        if warn and not contents.tables.compiled:
+            source, same_ids_as = plain, source.tokenizer_class
+        contents = Contents(source.spec, source.sidecars)
+        if not contents.tables.compiled:
             warn(_NOT_COMPILED)
+        if source.pattern is not None and _loses_text(Tokenizer(contents.tables, cache_mb=0)):
+            warn(_LOSES_TEXT.format(quoted(source.pattern)))
         manifest = describe(
             source,
             origin=origin,
@@ -126,9 +132,14 @@ class Store:
                 raise InvalidRequestError(f"{name} differs only in case from {version.name}. Choose another name.")
 
 
-def _spec_if_same_ids(source: Source, other: Spec) -> Spec | None:
+def _without_idle_class(source: Source) -> Source | None:
+    """The files alone, if they can be read that way and give the same ids."""
+    plain = source.without_class()
     try:
-        spec = read_spec(source)
-        return None if differences(spec, other) else spec
+        return None if differences(source, plain) else plain
     except ArtifactError:
         return None
+
+
+def _loses_text(tokenizer: Tokenizer) -> bool:
+    return tokenizer.decode(tokenizer.encode(_EVERYDAY_TEXT, add_special_tokens=False).ids) != _EVERYDAY_TEXT

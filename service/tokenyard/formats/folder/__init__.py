@@ -7,6 +7,6 @@ pre-tokenizer. Then the tokens that the sidecars name are added, and the class s
 from tokenyard.formats.folder.auto_class import choose_class
 from tokenyard.formats.folder.classes import GENERIC
 from tokenyard.formats.folder.rank_files import with_stated_tokens
-from tokenyard.formats.folder.reading import read_folder
+from tokenyard.formats.folder.reading import named_tokens, read_folder
 
-__all__ = ["GENERIC", "choose_class", "read_folder", "with_stated_tokens"]
+__all__ = ["GENERIC", "choose_class", "named_tokens", "read_folder", "with_stated_tokens"]

@@ -39,9 +39,8 @@ def convert_without_class(data: bytes, settings: Settings) -> tuple[spec.Spec, V
     file = parse_model(data)
     trainer, texts = file.trainer, [piece.text.decode() for piece in file.pieces]
     control_tokens = [TokenEntry(texts[id]) for id in _ids_of_kind(file, Kind.CONTROL)]
-    for role in ("bos", "eos", "unk"):
-        if getattr(trainer, f"{role}_id") >= 0:
-            settings.set_default(f"{role}_token", getattr(trainer, f"{role}_piece").decode(errors="replace"))
+    for role, token in _default_tokens(file.trainer).items():
+        settings.set_default(role, token)
     if file.normalizer.add_dummy_prefix:
         settings.numbered = {id: replace(token, normalized=False) for id, token in settings.numbered.items()}
     if trainer.model_type != UNIGRAM:
@@ -61,6 +60,16 @@ def convert_without_class(data: bytes, settings: Settings) -> tuple[spec.Spec, V
     )
     model: Model = "Unigram" if trainer.model_type == UNIGRAM else "BPE"
     return converted, Vocabulary(model, ids, control_tokens=control_tokens)
+
+
+def default_tokens(data: bytes) -> dict[str, str]:
+    """The generic class has no special tokens of its own, so it takes the file's."""
+    return _default_tokens(parse_model(data).trainer)
+
+
+def _default_tokens(trainer: Any) -> dict[str, str]:
+    roles = (role for role in ("bos", "eos", "unk") if getattr(trainer, f"{role}_id") >= 0)
+    return {f"{role}_token": getattr(trainer, f"{role}_piece").decode(errors="replace") for role in roles}
 
 
 def _ids_of_kind(file: Any, kind: Kind) -> list[int]:

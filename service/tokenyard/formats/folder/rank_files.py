@@ -29,7 +29,7 @@ def with_stated_tokens(ranks: spec.Spec, sidecars: Sidecars) -> spec.Spec:
     ids = {token.content: id for id, token in added.items()}
     next_id = max([len(tokens) - 1, *added]) + 1
     ordinary = {token: id for id, token in enumerate(tokens)}
-    for entry in (*settings.extra_tokens([]), *settings.named_tokens()):
+    for entry in (*settings.extra_tokens([]), *settings.named_tokens().values()):
         if entry.content and entry.content not in ids:
             id = ordinary.get(entry.content.encode(), next_id)
             ids[entry.content], added[id] = id, spec.AddedToken(id, **asdict(entry))

@@ -47,6 +47,16 @@ def read_folder(name: str, format: Format, data: bytes, files: Mapping[str, byte
     return replace(built, added_tokens=added, wrapping=wrapping)
 
 
+def named_tokens(name: str, format: Format, data: bytes, sidecars: Sidecars) -> dict[str, str]:
+    """`bos_token` and the like, as the class called `name` settles them from the sidecars and its defaults."""
+    defaults = CLASSES[name].defaults if name in CLASSES else {}
+    if name == GENERIC and format == "sentencepiece":
+        from tokenyard.formats.folder.converted_pieces import default_tokens  # protobuf is slow to import.
+
+        defaults = default_tokens(data)
+    return {role: token.content for role, token in Settings(sidecars, defaults).named_tokens().items()}
+
+
 def _refusal(name: str, format: Format) -> str:
     if "CTC" in name:
         return (
@@ -101,7 +111,7 @@ def _entries(
         settings.let_mask_take_space()
     entries = present + settings.tokens_to_add(present, extra)
     if kind and kind.resets_named_tokens:
-        entries += [TokenEntry(token.content) for token in settings.named_tokens()]
+        entries += [TokenEntry(token.content) for token in settings.named_tokens().values()]
     if kind and kind.resets_extra_tokens:
         entries += [TokenEntry(token.content) for token in extra]
     return entries

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from tokenyard.errors import ArtifactError
 from tokenyard.formats.sidecars import ADDED_TOKENS, CONFIG, SPECIAL_TOKENS_MAP, Sidecars, TokenEntry
@@ -76,14 +76,15 @@ class Settings:
         """The text of `bos_token` or the like, or "" if there is none."""
         return _entry(self._values[role], role).content if self.has(role) else ""
 
-    def named_tokens(self) -> list[TokenEntry]:
+    def named_tokens(self) -> dict[str, TokenEntry]:
+        """By role: the usual ones, and then a model's own, such as `image_token`."""
         own = {
             key: value
             for key, value in self._values.items()
             if key.endswith("_token") and (isinstance(value, str) or (isinstance(value, dict) and "__type" in value))
         }
         named = {role: self._values.get(role) for role in _ROLES} | own | self._own_roles
-        return [_entry(value, role, special=True) for role, value in named.items() if value]
+        return {role: _entry(value, role, special=True) for role, value in named.items() if value}
 
     def additional_tokens(self) -> list[TokenEntry]:
         """The special tokens without a role that a class gets to see, and may add to."""
@@ -95,12 +96,12 @@ class Settings:
 
     def tokens_to_add(self, present: Sequence[TokenEntry], extra: Sequence[TokenEntry]) -> list[TokenEntry]:
         """In the order that gives each new one its id. The ids in the sidecars decide only that order."""
-        named, unchanged = self.named_tokens(), {msgspec.structs.astuple(token) for token in present}
+        named, unchanged = self.named_tokens().values(), set(map(astuple, present))
         special = {token.content for token in named} | {token.content for token in present if token.special}
         tokens = [
             replace(token, special=True) if token.content in special else token
             for _, token in sorted(self.numbered.items())
-            if msgspec.structs.astuple(token) not in unchanged
+            if astuple(token) not in unchanged
         ]
         known = {token.content for token in (*present, *tokens)}
         return tokens + [token for token in (*named, *extra) if token.content not in known]
