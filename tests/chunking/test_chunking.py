@@ -187,6 +187,11 @@ def test_a_special_token_is_rejected_however_far_into_a_text(server, path):
     assert "character 100000" in detail
 
 
+def test_a_refusal_names_max_tokens_as_sent_where_an_estimate_lowers_the_budget(server):
+    answer = server.post("/chunk", model="claude-opus-4-7", text="\U0010fffd", max_tokens=6, allow_estimate=True)
+    assert "`max_tokens` is 6, and the character at index 0" in refusal(answer, 400)
+
+
 def test_a_long_text_of_few_tokens_stays_whole(server):
     text = "a" + " " * 100_000 + "b"
     assert server.answer("/truncate", tokenizer="bert", text=text, max_tokens=4)["text"] == text
