@@ -12,10 +12,9 @@ from pathlib import Path
 
 from tests.support.providers import fill_providers_store
 from tokenyard import Store
-from tokenyard.cli.inputs import UNLIMITED
 from tokenyard.inputs import read_json_lines
 from tokenyard.operations.audit import check, errors_of, quantile
-from tokenyard.operations.context import Context
+from tokenyard.operations.context import UNLIMITED, Context
 
 PLAIN, TOOLS = "text", "tools or schemas"
 APIS = ("openai-chat", "openai-responses", "anthropic-messages", "gemini")

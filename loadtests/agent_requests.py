@@ -15,8 +15,7 @@ from pathlib import Path
 from loadtests.corpus import read_documents
 from tests.support.providers import fill_providers_store
 from tokenyard import Store
-from tokenyard.cli.inputs import UNLIMITED
-from tokenyard.operations.context import Context
+from tokenyard.operations.context import UNLIMITED, Context
 from tokenyard.operations.count import CountRequest, count
 
 MODELS = ("gpt-4o", "gpt-5.4", "claude-sonnet-4-5", "gemini-2.5-flash")

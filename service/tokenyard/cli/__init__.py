@@ -5,7 +5,7 @@ from typing import Any
 
 import rich_click as click
 
-from tokenyard.cli.shared import report_error
+from tokenyard.cli.output import report_error
 from tokenyard.errors import TokenyardError
 
 # Each is the function `command` in the module of its name, imported only when it is needed.

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import rich_click as click
 
-from tokenyard.cli.shared import option, report_added, report_warning, store_option
+from tokenyard.cli.options import option, store_option
+from tokenyard.cli.output import report_added, report_warning
 from tokenyard.formats import PATTERNS, Source, collect_files, read_as_folder
 from tokenyard.store import Store, check_name
 from tokenyard.store.catalogue import pattern_warning, with_known_options

@@ -6,8 +6,8 @@ import msgspec
 import rich_click as click
 from rich.table import Column, Table
 
-from tokenyard.cli.inputs import UNLIMITED, print_table
-from tokenyard.cli.shared import err, option, store_option
+from tokenyard.cli.options import option, store_option
+from tokenyard.cli.output import err, print_json, print_table
 from tokenyard.errors import InvalidRequestError, TokenyardError
 from tokenyard.inputs import printable, read_json_lines
 from tokenyard.store import Store
@@ -31,7 +31,7 @@ def command(files: tuple[str, ...], by: str, as_json: bool, store: Store) -> Non
     the provider reported them. It may also have `model` and `api`. A line that cannot be checked is named.
     """
     from tokenyard.operations.audit import check, errors_by, errors_of
-    from tokenyard.operations.context import Context
+    from tokenyard.operations.context import UNLIMITED, Context
 
     context = Context.open(store, UNLIMITED)
     checks, skipped = [], 0
@@ -54,7 +54,7 @@ def command(files: tuple[str, ...], by: str, as_json: bool, store: Store) -> Non
     if as_json:
         rows = [{by: name, "kind": kind, **msgspec.to_builtins(each)} for (name, kind), each in groups.items()]
         report = {"count": sum(each.tally.parts.total() for each in checks), "skipped": skipped}
-        click.echo(msgspec.json.format(msgspec.json.encode(report | {"all": overall, "groups": rows}), indent=2))
+        print_json(report | {"all": overall, "groups": rows})
         return
     figures = (Column(heading, justify="right") for heading in _HEADINGS)
     table = Table(

@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING
 import rich_click as click
 from rich.table import Column, Table
 
-from tokenyard.cli.inputs import (
-    UNLIMITED,
-    encoding_option,
-    json_option,
-    output_tokens_option,
-    print_json,
-    print_table,
-)
-from tokenyard.cli.shared import err, option, out, store_option
+from tokenyard.cli.options import encoding_option, json_option, option, output_tokens_option, store_option
+from tokenyard.cli.output import err, out, print_json, print_table
 from tokenyard.inputs import InputFile, printable
 from tokenyard.store import Store
 
@@ -44,7 +37,7 @@ def command(
 ) -> None:
     """Compare tokenizers and models on files or standard input."""
     from tokenyard.operations.compare import CompareRequest, compare
-    from tokenyard.operations.context import Context
+    from tokenyard.operations.context import UNLIMITED, Context
 
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a file, or pipe text in.")

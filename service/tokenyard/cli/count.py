@@ -6,8 +6,8 @@ from typing import Any
 
 import rich_click as click
 
-from tokenyard.cli.inputs import encoding_option, field_option, json_option, output_tokens_option, print_json
-from tokenyard.cli.shared import option, store_option
+from tokenyard.cli.options import encoding_option, field_option, json_option, option, output_tokens_option, store_option
+from tokenyard.cli.output import print_json
 from tokenyard.inputs import STANDARD_INPUT, list_files
 from tokenyard.store import Store
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import rich_click as click
 
-from tokenyard.cli.shared import err, option, store_option
+from tokenyard.cli.options import option, store_option
+from tokenyard.cli.output import err
 from tokenyard.errors import UnsupportedError
 from tokenyard.formats import read_spec, write_tokenizer_json
 from tokenyard.spec import Bpe, ClaudePieces

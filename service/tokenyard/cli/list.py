@@ -4,11 +4,10 @@ import msgspec
 import rich_click as click
 from rich.table import Column, Table
 
-from tokenyard.cli.shared import err, option, out, store_option
+from tokenyard.cli.options import option, store_option
+from tokenyard.cli.output import err, print_json, print_table
 from tokenyard.inputs import printable
 from tokenyard.store import Loaded, Registry, Store
-
-_UNLIMITED = 10_000
 
 
 @click.command("list")
@@ -18,15 +17,11 @@ def command(as_json: bool, store: Store) -> None:
     """List the store's tokenizers."""
     registry = Registry(store)
     if as_json:
-        click.echo(
-            msgspec.json.format(msgspec.json.encode({"tokenizers": [_row(each, registry) for each in registry]}))
-        )
+        print_json({"tokenizers": [_row(each, registry) for each in registry]})
     elif not registry.latest:
         err.print(f"The store {store.path} is empty. Get a tokenizer with `tokenyard pull gpt2`.")
     else:
-        if not out.is_terminal:
-            out.width = _UNLIMITED
-        out.print(_table(registry))
+        print_table(_table(registry))
 
 
 def _row(loaded: Loaded, registry: Registry) -> dict[str, object]:

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import rich_click as click
 
-from tokenyard.cli.shared import err, option, report_added, report_error, report_warning, store_option
+from tokenyard.cli.options import option, store_option
+from tokenyard.cli.output import err, report_added, report_error, report_warning
 from tokenyard.errors import StoreError, TokenyardError, UnknownTokenizerError
 from tokenyard.inputs import printable
 from tokenyard.store import Registry, Store

@@ -7,7 +7,7 @@ import rich_click as click
 from click.core import ParameterSource
 from msgspec import inspect
 
-from tokenyard.cli.shared import Command, option, store_option
+from tokenyard.cli.options import Command, option, store_option
 from tokenyard.settings import Settings
 from tokenyard.store import Store
 

@@ -11,8 +11,8 @@ import rich_click as click
 from rich import filesize
 from rich.table import Column, Table
 
-from tokenyard.cli.inputs import encoding_option, field_option
-from tokenyard.cli.shared import err, option, out, report_added, store_option
+from tokenyard.cli.options import encoding_option, field_option, option, store_option
+from tokenyard.cli.output import err, out, report_added
 from tokenyard.formats import Source, write_tokenizer_json
 from tokenyard.inputs import STANDARD_INPUT, printable
 from tokenyard.spec import MAX_VOCAB_SIZE, Algorithm

@@ -2,7 +2,8 @@
 
 import rich_click as click
 
-from tokenyard.cli.shared import err, report_error, report_warning, store_option
+from tokenyard.cli.options import store_option
+from tokenyard.cli.output import err, report_error, report_warning
 from tokenyard.errors import ArtifactError, StoreError
 from tokenyard.formats import differences, read_as_folder
 from tokenyard.formats.sidecars import is_sidecar

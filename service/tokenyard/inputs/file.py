@@ -19,6 +19,7 @@ from tokenyard.errors import InvalidRequestError
 STANDARD_INPUT = Path("-")
 PARQUET_MAGIC = b"PAR1\x15"  # The format's mark, and the start of a page's header.
 NAME_THE_ENCODING = "If it is in another encoding, name that, as in --encoding windows-1252."
+MARK_UTF_16 = "If it is UTF-16, it needs a byte order mark or --encoding utf-16."
 
 _BLOCK_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -105,9 +106,7 @@ class InputFile:
         try:
             return file_charset(first_block, self.charset)
         except BinaryError as error:
-            raise WrongKindError(
-                f"{self.name} {error}. If it is UTF-16, it needs a byte order mark or --encoding utf-16."
-            ) from None
+            raise WrongKindError(f"{self.name} {error}. {MARK_UTF_16}") from None
 
     def decode(self, blocks: Iterable[bytes], charset: str) -> Iterator[str]:
         try:

@@ -1,5 +1,6 @@
 """Everything that an operation needs besides its request."""
 
+import sys
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,9 @@ from tokenyard.errors import LimitError
 from tokenyard.pricing import Models
 from tokenyard.settings import Settings
 from tokenyard.store import Registry, Store
+
+UNLIMITED = Settings(max_texts=sys.maxsize, max_compare_tokenizers=sys.maxsize, max_work_bytes=sys.maxsize)
+"""The limits protect a server from its callers. At the command line, the caller is the one who waits."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,1 +1,1 @@
-"""What `tokenyard count` does: files -> parts -> a tally of each, on every core -> a report."""
+"""What `tokenyard count` does: files -> portions -> totals for each, on every core -> a report."""

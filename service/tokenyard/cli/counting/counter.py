@@ -1,4 +1,4 @@
-"""Counts and prices each part of a file through the operation behind /count, so that the two cannot disagree."""
+"""Counts and prices each portion of a file through the operation behind /count, so that the two cannot disagree."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,36 +10,35 @@ from msgspec.structs import replace
 
 from tokenyard.chat import accuracy_of_text
 from tokenyard.cli.counting.envelopes import Enclosed, Kind, requests_in
-from tokenyard.cli.counting.pieces import Piece
-from tokenyard.cli.counting.tally import Misfit, Tally
-from tokenyard.cli.inputs import UNLIMITED
+from tokenyard.cli.counting.excerpts import Excerpt
+from tokenyard.cli.counting.totals import Misfit, Totals
 from tokenyard.errors import SpecialTokenError, TokenyardError
 from tokenyard.inputs import Batch, InputError, printable
-from tokenyard.operations.context import Context
+from tokenyard.operations.context import UNLIMITED, Context
 from tokenyard.operations.conversations import model_in
 from tokenyard.operations.count import CountRequest, CountResponse, count, count_texts
 from tokenyard.pricing import Choice
 from tokenyard.store import Store
 
-Part = Piece | Batch
+Portion = Excerpt | Batch
 
 
 @dataclass
 class Counted:
-    """What a part, or all of a file's parts, came to."""
+    """What a portion, or all of a file's portions, came to."""
 
-    by_model: defaultdict[str | None, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    by_model: defaultdict[str | None, Totals] = field(default_factory=lambda: defaultdict(Totals))
     unpriced_rows: Counter[int] = field(default_factory=Counter)
     """How many rows have each count."""
-    unpriced_pieces: list[int] = field(default_factory=list)
-    """The tokens that each piece adds to a long text, which is one row."""
+    unpriced_excerpts: list[int] = field(default_factory=list)
+    """The tokens that each excerpt adds to a long text, which is one row."""
     kinds: set[Kind] = field(default_factory=set)
 
     def merge(self, other: "Counted") -> None:
-        for model, tally in other.by_model.items():
-            self.by_model[model].merge(tally)
+        for model, totals in other.by_model.items():
+            self.by_model[model].merge(totals)
         self.unpriced_rows.update(other.unpriced_rows)
-        self.unpriced_pieces += other.unpriced_pieces
+        self.unpriced_excerpts += other.unpriced_excerpts
         self.kinds |= other.kinds
 
 
@@ -56,54 +55,54 @@ class FileCounter:
         """It also finds a mistake in the options before any file is read."""
         return self._answer(texts=[])
 
-    def can_count_in_pieces(self) -> bool:
+    def can_count_in_excerpts(self) -> bool:
         if self.options.special_tokens == "reject":  # The error gives the token's place in the whole text.
             return False
         tokenizer = self._choice.loaded.tokenizer
         # Unigram may carry a rounded score through the whole text, and a regular expression may look any distance.
         return tokenizer.compiled and not (tokenizer.algorithm == "unigram" and tokenizer.has_ids)
 
-    def count_parts(self, parts: list[tuple[int, Part]]) -> list[tuple[int, Counted]]:
-        """One task. Each part comes with the index of its file."""
-        return [(index, self._count(part)) for index, part in parts]
+    def count_portions(self, portions: list[tuple[int, Portion]]) -> list[tuple[int, Counted]]:
+        """One task. Each portion comes with the index of its file."""
+        return [(index, self._count(portion)) for index, portion in portions]
 
     def finish(self, name: str, counted: Counted) -> None:
         """Prices the rows that were only counted. Pricing takes longer, so it is done once for each distinct count."""
-        if counted.unpriced_pieces:
-            counted.unpriced_rows[sum(counted.unpriced_pieces)] += 1
+        if counted.unpriced_excerpts:
+            counted.unpriced_rows[sum(counted.unpriced_excerpts)] += 1
         if not counted.unpriced_rows:
             return
-        tally = Tally(counts=counted.unpriced_rows)
-        accuracy = accuracy_of_text(tally.count, self._choice)
-        tally.add_range(tally.count, accuracy.note, accuracy.range)
+        totals = Totals(counts=counted.unpriced_rows)
+        accuracy = accuracy_of_text(totals.count, self._choice)
+        totals.add_range(totals.count, accuracy.note, accuracy.range)
         if self.options.model:
             with _blaming(name):
-                for tokens, rows in tally.counts.items():
-                    tally.add_price(self._answer(input_tokens=tokens), rows)
-        counted.by_model[self.options.model].merge(tally)
+                for tokens, rows in totals.counts.items():
+                    totals.add_price(self._answer(input_tokens=tokens), rows)
+        counted.by_model[self.options.model].merge(totals)
 
-    def _count(self, part: Part) -> Counted:
+    def _count(self, portion: Portion) -> Counted:
         counted = Counted()
-        if isinstance(part, Piece):
-            with _blaming(part.name):
-                self._count_piece(part, counted)
+        if isinstance(portion, Excerpt):
+            with _blaming(portion.name):
+                self._count_excerpt(portion, counted)
         elif self.field is None:
-            self._count_requests(part, counted)
+            self._count_requests(portion, counted)
         else:
-            self._count_rows(part, self.field, counted)
+            self._count_rows(portion, self.field, counted)
         return counted
 
-    def _count_piece(self, piece: Piece, counted: Counted) -> None:
-        if piece.is_whole:
-            counted.by_model[self.options.model].add(self._answer(text=piece.text))
+    def _count_excerpt(self, excerpt: Excerpt, counted: Counted) -> None:
+        if excerpt.is_whole:
+            counted.by_model[self.options.model].add(self._answer(text=excerpt.text))
         else:
-            tokens, *overlap = self._count_texts([piece.text, piece.overlap] if piece.overlap else [piece.text])
-            counted.unpriced_pieces.append(tokens - sum(overlap))
+            tokens, *overlap = self._count_texts([excerpt.text, excerpt.overlap] if excerpt.overlap else [excerpt.text])
+            counted.unpriced_excerpts.append(tokens - sum(overlap))
 
     def _count_rows(self, batch: Batch, field: str, counted: Counted) -> None:
-        rows, tally = list(batch.texts(field)), counted.by_model[self.options.model]
+        rows, totals = list(batch.texts(field)), counted.by_model[self.options.model]
         texts = [text for _, text in rows if text is not None]
-        tally.nulls = len(rows) - len(texts)
+        totals.nulls = len(rows) - len(texts)
         try:
             counts = self._count_texts(texts)
         except SpecialTokenError:  # Find the row, to name it.
@@ -117,18 +116,18 @@ class FileCounter:
             numbers = (number for number, text in rows if text is not None)
             for number, tokens in zip(numbers, counts, strict=True):
                 if model.fits(tokens, output) is False:
-                    tally.misfits.append(_misfit(batch, number, tokens))
+                    totals.misfits.append(_misfit(batch, number, tokens))
 
     def _count_requests(self, batch: Batch, counted: Counted) -> None:
         for number, record in batch.records():
             with _blaming(batch.where(number)):
                 for request in requests_in(record):
                     answer = self._answer_request(request)
-                    tally = counted.by_model[answer.model]
-                    tally.add(answer)
+                    totals = counted.by_model[answer.model]
+                    totals.add(answer)
                     counted.kinds.add(request.kind)
                     if answer.fits is False:
-                        tally.misfits.append(_misfit(batch, number, answer.count, request.id))
+                        totals.misfits.append(_misfit(batch, number, answer.count, request.id))
 
     def _answer_request(self, request: Enclosed) -> CountResponse:
         if not (self.options.model or self.options.tokenizer or model_in(request.body)):

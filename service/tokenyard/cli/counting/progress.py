@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tokenyard.cli.shared import err
+from tokenyard.cli.output import err
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -8,10 +8,10 @@ import msgspec
 from rich.table import Column, Table
 
 from tokenyard.cli.counting.run import Findings
-from tokenyard.cli.counting.tally import Misfit, Tally
-from tokenyard.cli.inputs import print_table
-from tokenyard.cli.shared import err, out
+from tokenyard.cli.counting.totals import MISFITS_KEPT, Misfit, Totals
+from tokenyard.cli.output import err, out, print_table
 from tokenyard.inputs import printable
+from tokenyard.inputs.file import MARK_UTF_16
 from tokenyard.operations.count import CountResponse
 
 _MISFITS_SHOWN = 10
@@ -29,22 +29,23 @@ class Report:
     service_tier: str | None
 
     @cached_property
-    def total(self) -> Tally:
-        return Tally.of(self.findings.by_model.values())
+    def total(self) -> Totals:
+        return Totals.of(self.findings.by_model.values())
 
     def as_json(self) -> dict[str, Any]:
         """The route's answer, and for more than one plain file, what the route has no fields for."""
         findings, total = self.findings, self.total
-        answer = self._summary(total, self.for_nothing or total.first) if len(findings.by_model) < 2 else None
-        if answer is None:
+        if len(findings.by_model) < 2:
+            answer = self._summary(total, self.for_nothing or total.first)
+        else:
             answer = {"tokenizer": None, "model": None} | self._figures(total)
-            answer["models"] = [self._summary(tally, tally.first) for tally in findings.by_model.values()]
+            answer["models"] = [self._summary(totals, totals.first) for totals in findings.by_model.values()]
         if self._is_one_text:
             return msgspec.to_builtins(total.first) if total.first else answer
         if self._is_priced and self.unit != "file":
             answer["not_fitting"] = {"count": total.fitting[False], "rows": self._misfits}
         answer["percentiles"] = total.percentiles
-        answer["results"] = [{"file": printable(file.path)} | self._row(tally) for file, tally in findings.by_file]
+        answer["results"] = [{"file": printable(file.path)} | self._row(totals) for file, totals in findings.by_file]
         answer["skipped"] = [
             {"file": printable(file.path), "reason": str(error)} for file, error in findings.skipped.items()
         ]
@@ -52,7 +53,7 @@ class Report:
 
     def print_tables(self) -> None:
         findings, total = self.findings, self.total
-        rows = [(printable(file.path), tally) for file, tally in findings.by_file]
+        rows = [(printable(file.path), totals) for file, totals in findings.by_file]
         print_table(self._table("File", rows if len(rows) == 1 else [*rows, ("total", total)]))
         if len(findings.by_model) > 1:
             out.print()
@@ -67,7 +68,8 @@ class Report:
     def print_notices(self) -> None:
         """What was not counted, and what the user may have meant. These go with the JSON too."""
         for error in self.findings.skipped.values():
-            err.print(f"Skipped: {str(error).partition('. If it is UTF-16')[0].removesuffix('.')}.")
+            # Among many files, a binary one is no surprise, and needs no advice.
+            err.print(f"Skipped: {str(error).removesuffix(MARK_UTF_16).rstrip()}")
         if self.left_out:
             err.print(f"Left out {_some(self.left_out, 'hidden or ignored entry', 'hidden or ignored entries')}.")
         if self.total.nulls:
@@ -93,28 +95,28 @@ class Report:
         order = {file.name: index for index, (file, _) in enumerate(self.findings.by_file)}
         return sorted(self.total.misfits, key=lambda row: (order[row.file], row.line or row.row))
 
-    def _summary(self, tally: Tally, sample: CountResponse | None) -> dict[str, Any]:
+    def _summary(self, totals: Totals, sample: CountResponse | None) -> dict[str, Any]:
         fields = msgspec.to_builtins(sample) if sample else {"tokenizer": None}
-        return {key: fields[key] for key in _OF_THE_MODEL if key in fields} | self._figures(tally)
+        return {key: fields[key] for key in _OF_THE_MODEL if key in fields} | self._figures(totals)
 
-    def _figures(self, tally: Tally) -> dict[str, Any]:
-        figures = self._row(tally) | {"exact": tally.exact}
-        if not tally.exact:
-            figures |= {"note": " ".join(tally.notes), "range": [tally.low, tally.high]}
-        if tally.uncounted:
-            figures["uncounted"] = list(map(printable, tally.uncounted))
+    def _figures(self, totals: Totals) -> dict[str, Any]:
+        figures = self._row(totals) | {"exact": totals.exact}
+        if not totals.exact:
+            figures |= {"note": " ".join(totals.notes), "range": [totals.low, totals.high]}
+        if totals.uncounted:
+            figures["uncounted"] = list(map(printable, totals.uncounted))
         return figures
 
-    def _row(self, tally: Tally) -> dict[str, Any]:
-        row: dict[str, Any] = {"count": tally.count}
+    def _row(self, totals: Totals) -> dict[str, Any]:
+        row: dict[str, Any] = {"count": totals.count}
         if self.unit != "file":
-            row["rows"] = tally.rows
+            row["rows"] = totals.rows
         if self._is_priced:
-            cost = tally.cost if tally.rows or not self.for_nothing else self.for_nothing.cost
-            row |= {"cost": cost, "fits": tally.fits}
+            cost = totals.cost if totals.rows or not self.for_nothing else self.for_nothing.cost
+            row |= {"cost": cost, "fits": totals.fits}
         return row
 
-    def _table(self, label: str, rows: list[tuple[str, Tally]]) -> Table:
+    def _table(self, label: str, rows: list[tuple[str, Totals]]) -> Table:
         samples = [self.for_nothing] if self.for_nothing else [t.first for t in self.findings.by_model.values()]
         tokenizers = {sample.tokenizer for sample in samples if sample}
         headings = [f"{self.unit.title()}s"] * (self.unit != "file")
@@ -122,10 +124,10 @@ class Report:
         headings += ["Cost (USD)", "Fits"] * self._is_priced
         columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
         table = Table(Column(label, overflow="fold"), *columns, box=None, pad_edge=False)
-        for name, tally in rows:
-            cells = [str(tally.rows)] * (self.unit != "file") + [f"{'' if tally.exact else '~'}{tally.count}"]
+        for name, totals in rows:
+            cells = [str(totals.rows)] * (self.unit != "file") + [f"{'' if totals.exact else '~'}{totals.count}"]
             if self._is_priced:
-                cost, fits = tally.cost, tally.fits
+                cost, fits = totals.cost, totals.fits
                 cells += [cost.total if cost else "unknown", "unknown" if fits is None else "yes" if fits else "no"]
             table.add_row(name, *cells)
         return table
@@ -137,7 +139,8 @@ class Report:
             place = f"line {row.line}" if row.row is None else f"row {row.row}"
             out.print(f"  {row.file}, {place}{f' ({row.id})' if row.id else ''}: {row.count} tokens", soft_wrap=True)
         if how_many > _MISFITS_SHOWN:
-            out.print(f"  and {how_many - _MISFITS_SHOWN:,} more, which --json lists")
+            listed = "which --json lists" if how_many <= MISFITS_KEPT else f"and --json lists {MISFITS_KEPT:,}"
+            out.print(f"  and {how_many - _MISFITS_SHOWN:,} more, {listed}")
 
     def _print_doubts(self) -> None:
         total = self.total

@@ -1,4 +1,4 @@
-"""Reads the files in parts, has the parts counted, and gathers what they came to."""
+"""Reads the files in portions, has the portions counted, and gathers what they came to."""
 
 import json
 from collections import defaultdict
@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from tokenyard.cli.counting.counter import Counted, FileCounter, Part
+from tokenyard.cli.counting.counter import Counted, FileCounter, Portion
 from tokenyard.cli.counting.envelopes import Kind, holds_requests
-from tokenyard.cli.counting.pieces import Piece, in_pieces
-from tokenyard.cli.counting.tally import Tally
+from tokenyard.cli.counting.excerpts import Excerpt, in_excerpts
+from tokenyard.cli.counting.totals import Totals
 from tokenyard.cli.counting.workers import map_in_order
 from tokenyard.inputs import (
     CSV_SUFFIXES,
@@ -23,13 +23,14 @@ from tokenyard.inputs import (
 )
 
 _TASK_BYTES = 1 << 20
-_BYTES_FOR_A_PART = 1024  # What a part costs, however small, so that a task of tiny files is no longer than another.
+# What a portion costs, however small, so that a task of tiny files takes no longer than another.
+_BYTES_FOR_A_PORTION = 1024
 
 
 @dataclass
 class Findings:
-    by_file: list[tuple[InputFile, Tally]] = field(default_factory=list)
-    by_model: defaultdict[str | None, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    by_file: list[tuple[InputFile, Totals]] = field(default_factory=list)
+    by_model: defaultdict[str | None, Totals] = field(default_factory=lambda: defaultdict(Totals))
     skipped: dict[InputFile, InputError] = field(default_factory=dict)
     hints: dict[str, str] = field(default_factory=dict)
     """For each flag that the user may have wanted, why."""
@@ -44,7 +45,7 @@ class Run:
     def count(self, jobs: int, progress: Callable[[int], None]) -> Findings:
         """`progress` is told how many bytes have been read."""
         by_index: defaultdict[int, Counted] = defaultdict(Counted)
-        with closing(map_in_order(self._counter.count_parts, self._tasks(progress), jobs)) as results:
+        with closing(map_in_order(self._counter.count_portions, self._tasks(progress), jobs)) as results:
             for result in results:
                 for index, counted in result:
                     by_index[index].merge(counted)
@@ -56,19 +57,19 @@ class Run:
             if file not in findings.skipped:
                 counted = by_index.pop(index, Counted())
                 self._counter.finish(file.name, counted)
-                findings.by_file.append((file, Tally.of(counted.by_model.values())))
+                findings.by_file.append((file, Totals.of(counted.by_model.values())))
                 findings.kinds |= counted.kinds
-                for model, tally in counted.by_model.items():
-                    findings.by_model[model].merge(tally)
+                for model, totals in counted.by_model.items():
+                    findings.by_model[model].merge(totals)
         return findings
 
-    def _tasks(self, progress: Callable[[int], None]) -> Iterator[list[tuple[int, Part]]]:
-        task: list[tuple[int, Part]] = []
+    def _tasks(self, progress: Callable[[int], None]) -> Iterator[list[tuple[int, Portion]]]:
+        task: list[tuple[int, Portion]] = []
         size = done = 0
         for index, file in enumerate(self._files):
-            for part in self._parts_unless_skipped(file):
-                task.append((index, part))
-                size += part.size + _BYTES_FOR_A_PART
+            for portion in self._portions_unless_skipped(file):
+                task.append((index, portion))
+                size += portion.size + _BYTES_FOR_A_PORTION
                 if size >= _TASK_BYTES:
                     progress(done + file.position)
                     yield task
@@ -77,23 +78,23 @@ class Run:
         if task:
             yield task
 
-    def _parts_unless_skipped(self, file: InputFile) -> Iterator[Part]:
+    def _portions_unless_skipped(self, file: InputFile) -> Iterator[Portion]:
         try:
-            yield from read_batches(file, self._counter.field) if self._has_records else self._pieces(file)
+            yield from read_batches(file, self._counter.field) if self._has_records else self._excerpts(file)
         except (WrongKindError, CharsetError) as error:
             # No one --encoding suits a folder with a stray file in another, but it may well suit a file that was named.
             if isinstance(error, CharsetError) and file.named:
                 raise
             self._findings.skipped[file] = type(error)(str(error))  # Without the traceback, which holds its text.
 
-    def _pieces(self, file: InputFile) -> Iterator[Piece]:
+    def _excerpts(self, file: InputFile) -> Iterator[Excerpt]:
         blocks = file.text(allow_nul=file.named and len(self._files) == 1)
-        can_cut = self._counter.can_count_in_pieces()
-        pieces = in_pieces(file.name, blocks) if can_cut else [Piece(file.name, "".join(blocks), is_whole=True)]
-        for number, piece in enumerate(pieces):
+        can_cut = self._counter.can_count_in_excerpts()
+        excerpts = in_excerpts(file.name, blocks) if can_cut else [Excerpt(file.name, "".join(blocks), is_whole=True)]
+        for number, excerpt in enumerate(excerpts):
             if number == 0:
-                self._hint(file, piece.text)
-            yield piece
+                self._hint(file, excerpt.text)
+            yield excerpt
 
     def _hint(self, file: InputFile, start: str) -> None:
         if not (file.named or file.suffix in JSON_LINES_SUFFIXES):

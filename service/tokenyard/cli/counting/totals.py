@@ -1,4 +1,4 @@
-"""Running totals over rows: files, records or requests. A tally's size does not grow with their number."""
+"""Running totals over rows: files, records or requests. They take no more memory as the rows go on."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ class Misfit(Struct, omit_defaults=True, kw_only=True):
 
 
 @dataclass
-class Tally:
+class Totals:
     first: CountResponse | None = None
     """An answer for one of the rows, which has the tokenizer, the model and its limits."""
     counts: Counter[int] = field(default_factory=Counter)
@@ -57,11 +57,11 @@ class Tally:
     misfits: list[Misfit] = field(default_factory=list)
 
     @classmethod
-    def of(cls, tallies: Iterable[Self]) -> Self:
-        total = cls()
-        for tally in tallies:
-            total.merge(tally)
-        return total
+    def of(cls, several: Iterable[Self]) -> Self:
+        together = cls()
+        for totals in several:
+            together.merge(totals)
+        return together
 
     def add(self, answer: CountResponse) -> None:
         """One row, as the route answered."""
@@ -121,8 +121,8 @@ class Tally:
         """None unless every row has a price."""
         if self.has_unpriced:
             return None
-        amounts = map(plain, (self.for_input, self.for_output, self.in_all))
-        return Cost(CURRENCY, next(amounts), next(amounts), next(amounts), "; ".join(self.prices_from))
+        source = "; ".join(self.prices_from)
+        return Cost(CURRENCY, plain(self.for_input), plain(self.for_output), plain(self.in_all), source)
 
     @property
     def fits(self) -> bool | None:

@@ -1,38 +1,27 @@
-"""What the commands share: options, the store, and how they speak."""
+"""How the commands speak."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
-
+import msgspec
 import rich_click as click
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from tokenyard.inputs import printable
-from tokenyard.store import Store, Version
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from tokenyard.store import Version
 
 # Results go to `out` and all else to `err`. Neither reads markup, since both print users' text.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
-def option(flag: str, *names: str, **attributes: Any) -> Callable[[Command], Command]:
-    """`click.option`, with the flag's `TOKENYARD_*` variable."""
-    variable = "TOKENYARD_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, **{"envvar": variable, "show_envvar": True, "show_default": True, **attributes})
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
 
 
-def store_option(command: Command) -> Command:
-    """Adds `--store`, and passes the command a `Store` as `store`."""
-    return option(
-        "--store",
-        type=click.Path(file_okay=False, path_type=Path),
-        metavar="DIR",
-        callback=lambda _context, _option, path: Store(path),
-        help="The folder of tokenizers. By default, one in your data directory.",
-    )(command)
+def print_table(table: Table) -> None:
+    if not out.is_terminal:
+        out.width = 10_000  # A pipe has no edge to fold a long name at.
+    out.print(table)
 
 
 def report_added(version: Version, is_new: bool) -> None:
