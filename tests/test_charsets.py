@@ -34,6 +34,10 @@ def test_a_bad_byte_is_placed():
         decode(b"\x1b.J\x1bNA", charset_named("iso-2022-jp-2"))
 
 
+def test_pythons_name_for_marked_utf_8_is_taken():
+    assert charset_named("utf-8-sig") == "utf-8"
+
+
 @pytest.mark.parametrize("label", ["utf-7", "base64", "rot13", "mbcs", "nothing", "\0", "é"])
 def test_only_charsets_can_be_named(label):
     with pytest.raises(UnknownCharsetError):

@@ -17,6 +17,7 @@ _CHARSETS = {name for name in aliases.values() if not name.endswith("_codec")} -
 _SAMPLE_BYTES = 8192
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _NEVER_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class UnknownCharsetError(InvalidRequestError):
@@ -39,7 +40,7 @@ class BinaryError(NotTextError):
 def charset_named(label: str) -> str:
     """Python's name for a charset that a user has named."""
     name = normalize_encoding(label.lower()) if label.isascii() else ""
-    name = aliases.get(name, name)
+    name = aliases.get(name, name).removesuffix("_sig")  # A byte-order mark is always taken off.
     try:
         if name in _CHARSETS:
             return codecs.lookup(name).name
@@ -103,6 +104,11 @@ def decode_blocks(blocks: Iterable[bytes], charset: str | None = None) -> Iterat
         line += text.count("\n")
         if text:
             yield text
+
+
+def well_formed(text: str) -> str:
+    """With U+FFFD for each lone surrogate, which JSON and Python can spell but no charset can."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _guess_charset(sample: bytes) -> str:

@@ -79,6 +79,14 @@ def test_a_body_may_span_lines(count):
     assert count([CHAT], "--requests", indent=2).stdout == count([CHAT], "--requests").stdout != ""
 
 
+def test_a_lone_surrogate_counts_as_the_replacement_character(count):
+    def count_with(text):
+        call = {"type": "tool_use", "id": "1", "name": "f", "input": {text: [text]}}
+        return count([{"model": SONNET, "messages": [{"role": "assistant", "content": [call]}]}], "--requests").stdout
+
+    assert count_with("\ud800") == count_with("\ufffd") != ""
+
+
 def test_a_batch_is_cheaper_only_with_its_tier(count):
     record = {"custom_id": "a", "url": "/v1/chat/completions", "body": CHAT | {"model": "gpt-4o"}}
     standard, batch = (count([record], "--requests", "--json", *flags) for flags in ([], ["--service-tier", "batch"]))

@@ -82,7 +82,8 @@ def test_a_named_encoding_is_used_unless_the_file_has_a_mark(read, name, content
     ("name", "content", "field", "expected"),
     [
         ("a.jsonl", b'\n{"text": "a"}\r\n\r\n{"text": null}', "text", [(2, "a"), (4, None)]),
-        ("a.jsonl", b'{"text": "\\ud800"}', "text", [(1, "\ud800")]),
+        ("a.jsonl", b'{"text": "\\ud800"}', "text", [(1, "\ufffd")]),
+        ("a.json", b'[{"text": "\\udc00 \\ud83e\\udd9c"}]', "text", [(1, "\ufffd 🦜")]),
         ("a.jsonl", b'{"a": {"b": ["x", "y"]}}\n{"a.b.1": "z"}\n{"a": null}', "a.b.1", [(1, "y"), (2, "z"), (3, None)]),
         ("a.jsonl", b'{"a\\"b": "x"}', 'a"b', [(1, "x")]),
         ("a.json", b'[\n {"text":\n "a"},\n {"text": "b"}\n]', "text", [(2, "a"), (4, "b")]),

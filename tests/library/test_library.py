@@ -1,13 +1,16 @@
 """`import tokenyard`, held to the routes."""
 
 import copy
+import enum
 import json
 import pickle
 import shutil
 import subprocess
 import sys
+from datetime import datetime
 
 import msgspec
+import numpy
 import psutil
 import pytest
 from openai.types import CompletionUsage
@@ -85,6 +88,15 @@ def test_what_json_cannot_hold_is_refused(store):
 
 def test_an_sdks_own_object_is_taken(store):
     assert store.price(model="gpt-4o", usage=CompletionUsage(**USAGE)) == store.price(model="gpt-4o", usage=USAGE)
+
+
+def test_enums_numpys_scalars_and_times_are_taken(store):
+    role = enum.Enum("Role", {"USER": "user"}, type=str).USER
+    request = {"model": "gpt-4o", "messages": [{"role": role, "content": numpy.str_("Hello there")}]}
+    plain = store.count(request={"model": "gpt-4o", "messages": CHAT}, output_tokens=5)
+    assert store.count(request=request, output_tokens=numpy.int64(5)) == plain
+    dated, spelled = (store.price(model="o3", usage=USAGE, at=at) for at in (datetime(2025, 6, 1), "2025-06-01"))
+    assert dated == spelled != store.price(model="o3", usage=USAGE)
 
 
 def test_the_typed_fields_are_the_routes():

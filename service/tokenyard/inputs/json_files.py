@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenyard.charsets import BOM
 from tokenyard.inputs.file import InputError, InputFile, peek
-from tokenyard.inputs.records import Batch, JsonLines, in_batches, with_lf
+from tokenyard.inputs.records import Batch, JsonLines, in_batches, with_lf, without_surrogates
 
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
 
@@ -92,6 +92,7 @@ class _Reader:
         while True:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._at)
+                value = without_surrogates(value, self._text[self._at : end])
             except json.JSONDecodeError as error:
                 # Blocks end with lines, and no JSON token spans two, so only a fault at the very end can be mended.
                 if error.pos == len(self._text) and self._read_more():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import reprlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from typing import Any
 
 import msgspec
 
-from tokenyard.charsets import BOM
+from tokenyard.charsets import BOM, well_formed
 from tokenyard.inputs.file import NAME_THE_ENCODING, InputError, naming
 
 _BLANK = object()
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD]")
 _short = reprlib.Repr()
 _short.maxlist = 20
 
@@ -115,13 +117,20 @@ class JsonLines(Batch):
         """Python writes NaN and lone surrogates, which msgspec refuses, and `cat` leaves byte order marks."""
         try:
             text = line.decode().removeprefix(BOM).removesuffix("\n")
-            return json.loads(text) if text.strip() else _BLANK
+            return without_surrogates(json.loads(text), text) if text.strip() else _BLANK
         except UnicodeDecodeError as error:
             fault = f"is not UTF-8: it has the byte 0x{line[error.start]:02X}. {NAME_THE_ENCODING}"
         except (ValueError, RecursionError) as error:
             cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
             fault = f"is not JSON ({cause}). In JSON Lines, each line is one JSON object."
         raise InputError(f"{self.where(number)} {fault}")
+
+
+def without_surrogates(value: Any, source: str) -> Any:
+    """A value that `json` read from `source`, with U+FFFD for each lone surrogate, as the server reads them."""
+    if not _SURROGATE_ESCAPE.search(source):
+        return value
+    return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
 
 
 def with_lf(data: bytes) -> bytes:

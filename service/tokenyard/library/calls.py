@@ -1,14 +1,16 @@
 """What a call from Python needs in order to run a route's operation."""
 
-import re
 import sys
 from collections.abc import Mapping
+from datetime import date
 from functools import cache
+from numbers import Integral
 from typing import TypeVar, cast
 
 import msgspec
 from msgspec import inspect
 
+from tokenyard.charsets import well_formed
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.requests import Request
@@ -19,7 +21,6 @@ from tokenyard.store import Loaded, Registry, Version
 from tokenyard.tokenizer import Tokenizer
 
 R = TypeVar("R", bound=Request)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A server's limits protect its other clients, and a program has none. One is kept, for a runaway template or overlap.
 SETTINGS = Settings(max_texts=sys.maxsize, max_chunks=sys.maxsize, max_work_bytes=4096 * MIB)
@@ -41,13 +42,18 @@ def read_fields(kind: type[R], fields: Mapping[str, object]) -> R:
 
 def _as_json(value: object, *, mends: bool = True) -> object:
     if isinstance(value, str):
-        return _SURROGATE.sub("\ufffd", value) if mends and not value.isascii() else value
-    if value is None or isinstance(value, int | float):
+        text = str.__str__(value)  # An enum's value, or one of NumPy's strings, as a plain string.
+        return well_formed(text) if mends else text
+    if value is None or isinstance(value, bool | float):
         return value
+    if isinstance(value, int | Integral):
+        return int(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, list | tuple):
         return [_as_json(item) for item in value]
     if isinstance(value, Mapping):
-        return {str(key): _as_json(item) for key, item in value.items()}
+        return {_as_json(key if isinstance(key, str) else str(key)): _as_json(item) for key, item in value.items()}
     if hasattr(value, "model_dump"):  # The providers' SDKs return pydantic's models.
         return value.model_dump(mode="json", by_alias=True, exclude_none=True)
     raise InvalidRequestError(

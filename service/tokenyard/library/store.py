@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any, Required, TypedDict, Unpack
 
 from tokenyard import store
@@ -46,7 +47,7 @@ class PriceFields(TypedDict, total=False):
     usage: Required[object]  # A mapping, or the object that a provider's SDK returned.
     api: str | None
     service_tier: str | None
-    at: str | None
+    at: str | date | None
 
 
 class Store(store.Store):
