@@ -41,6 +41,10 @@ def test_a_model_with_no_known_framing_is_an_estimate(server):
     assert "require_exact" in refusal(server.post("/count", model="grok-4", messages=[QUESTION], require_exact=True))
 
 
+def test_an_open_model_without_its_template_says_what_to_pull(server):
+    assert "pull hf:" in counted(server, QUESTION, model="groq/llama-3.3-70b-versatile")["note"]
+
+
 def test_a_tokenizer_without_a_template_is_an_estimate(server):
     assert "no chat template" in server.answer("/count", tokenizer="gpt2", messages=[QUESTION])["note"]
 

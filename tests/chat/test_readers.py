@@ -132,6 +132,12 @@ def test_where_the_shape_could_be_either_the_model_tells(request_body, family, a
     assert api_of(request_body, family) == api
 
 
+@pytest.mark.parametrize("api", ["openai-chat", "openai-responses"])
+def test_forbidding_parallel_calls_is_read(api):
+    assert read_body(agent_body(api), api).allows_parallel_calls
+    assert not read_body(agent_body(api) | {"parallel_tool_calls": False}, api).allows_parallel_calls
+
+
 def user(*parts, field="content"):
     return {"role": "user", field: list(parts)}
 
@@ -155,6 +161,12 @@ def user(*parts, field="content"):
             {"messages": [user({"type": "tool_result", "tool_use_id": "a", "content": [{"type": "new"}]})]},
             "messages[0].content[0].content[0]",
         ),
+        (
+            "openai-chat",
+            {"messages": [{"role": "assistant", "function_call": {"name": "a", "args": {"b": 1}}}]},
+            "messages[0].function_call.args",
+        ),
+        ("gemini", {"systemInstruction": {"text": "Be brief."}}, "systemInstruction.text"),
         ("gemini", {"cached_content": "c", "tools": {"google_search": {}}}, "cached_content tools.google_search"),
         (
             "gemini",
@@ -187,6 +199,8 @@ def test_what_cannot_be_sized_is_listed(api, changes, paths):
         ("anthropic-messages", {"tools": [{"name": "a", "input_schema": []}]}, "tools[0].input_schema"),
         ("gemini", {"contents": [{"role": "assistant"}]}, "contents[0].role"),
         ("gemini", {"system_instruction": "a"}, "system_instruction"),
+        ("gemini", {"system_instruction": {}, "systemInstruction": {}}, "system_instruction"),
+        ("gemini", {"contents": [{"parts": [{"text": "a", "functionCall": {"name": "b"}}]}]}, "contents[0].parts[0]"),
     ],
 )
 def test_a_malformed_body_is_refused_with_its_path(api, changes, path):

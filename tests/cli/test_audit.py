@@ -2,6 +2,9 @@ import json
 
 from tests.support.bodies import agent_body, plain_body
 from tests.support.server import run_cli
+from tokenyard import Store
+from tokenyard.operations.audit import check
+from tokenyard.operations.context import UNLIMITED, Context
 
 
 def test_audit_gives_the_error_by_model_and_kind_and_names_bad_lines(providers_store, providers_server, tmp_path):
@@ -35,3 +38,8 @@ def test_audit_gives_the_error_by_model_and_kind_and_names_bad_lines(providers_s
 
     table = run_cli("audit", log, "--by", "api", "--store", providers_store).stdout.splitlines()
     assert table[-2].split()[:4] == ["openai-chat", "text", "2", "50.0%"]
+
+
+def test_a_gateways_usage_may_be_in_another_apis_shape(providers_store):
+    line = {"request": plain_body("anthropic-messages"), "usage": {"prompt_tokens": 14, "completion_tokens": 1}}
+    assert check(line, Context.open(Store(providers_store), UNLIMITED)).reported == 14

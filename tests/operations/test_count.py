@@ -177,6 +177,7 @@ def test_compare_includes_what_encode_does_but_not_from_a_stand_in(server):
         ({"text": "a", "tokenizers": []}, 400, "at least one"),
         ({"text": "a", "tokenizers": ["gtp2"]}, 404, "gpt2"),
         ({"messages": CHAT, "include": ["tokens"]}, 400, "`include`"),
+        ({"text": "a", "api": "gemini"}, 400, "`api`"),
         ({}, 400, "exactly one"),
     ],
 )

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.bodies import MESSAGES_FIELDS, MODELS, QUESTION, agent_body, image_message, plain_body
+from tests.support.bodies import MESSAGES_FIELDS, MODELS, QUESTION, agent_body, body, image_message, plain_body, said
 from tests.support.oracles import oracle
 from tests.support.problems import refusal
+from tests.support.stores import copy_tokenizers
 from tokenyard import Store, TokenyardError
+from tokenyard.operations.compare import CompareRequest, compare
 from tokenyard.operations.context import Context
 from tokenyard.operations.count import CountRequest, count
 from tokenyard.operations.truncate import TruncateRequest, truncate
@@ -77,6 +79,15 @@ def test_a_stand_in_has_a_wide_range_and_says_what_to_pull(server, providers_ser
     assert high - low > 0.25 * answer["count"]
 
 
+@pytest.mark.parametrize("api", MODELS)
+@pytest.mark.parametrize("roles", [["user"], ["user", "assistant"] * 4])
+def test_a_stand_in_casts_no_doubt_on_the_frame(full_store, providers_server, tmp_path, api, roles):
+    fields = {"request": body(api, [said(api, role, "Hi") for role in roles]), "model": MODELS[api]}
+    low, high = Store(copy_tokenizers(full_store, tmp_path, "gpt2")).count(**fields).range
+    true = providers_server.answer("/count", **fields)["count"]
+    assert true / 2 <= low <= true <= high
+
+
 def test_embeddings_are_summed_and_each_must_fit(providers_server):
     def embed(inputs):
         return providers_server.answer("/count", request={"model": "text-embedding-3-small", "input": inputs})
@@ -97,6 +108,20 @@ def test_a_requests_own_output_limit_must_fit_and_its_tier_is_priced(providers_s
     assert counted(service_tier="unlisted")["cost"] is None
 
 
+@pytest.mark.parametrize(
+    ("api", "model", "setting", "tier"),
+    [
+        ("anthropic-messages", "claude-opus-4-8", {"speed": "fast"}, "fast"),
+        ("anthropic-messages", "claude-opus-4-8", {"speed": "standard", "service_tier": "auto"}, None),
+        ("gemini", "gemini-2.5-flash", {"serviceTier": "UNSPECIFIED"}, None),
+    ],
+)
+def test_each_apis_way_of_choosing_a_tier_is_priced(providers_server, api, model, setting, tier):
+    expected = providers_server.answer("/count", request=plain_body(api), model=model, service_tier=tier)["cost"]
+    assert providers_server.answer("/count", request=plain_body(api) | setting, model=model)["cost"] == expected
+    assert expected is not None
+
+
 def test_cache_writes_and_tiers_on_count(providers_server):
     fields = {"model": "claude-sonnet-4-5", "input_tokens": 1000}
     assert providers_server.answer("/count", **fields, cache_write_tokens=1000)["cost"]["total"] == "0.00375"
@@ -112,6 +137,12 @@ def test_cache_writes_and_tiers_on_count(providers_server):
         ({"request": {"model": "gpt-4o"}}, "`messages`, `input` or `contents`"),
         ({"request": {"model": "gpt-4o", "messages": [1]}}, "`request.messages[0]`"),
         ({"request": plain_body("openai-chat"), "text": "a"}, "exactly one"),
+        ({"request": {"model": "gpt-3.5-turbo-instruct", "prompt": "a"}}, "as `text`"),
+        ({"request": plain_body("openai-responses", "<|endoftext|>"), "special_tokens": "reject"}, "`input[0]`"),
+        (
+            {"request": {"model": "gpt-4", "input": ["a", "<|endoftext|>"]}, "special_tokens": "reject"},
+            "`input[1]`",
+        ),
         ({"text": "a", "api": "gemini"}, "`api`"),
         ({"text": "a", "include": ["parts"]}, "`include`"),
     ],
@@ -196,11 +227,26 @@ def test_a_schema_of_any_depth_is_counted_or_refused(providers_server, model, de
     assert response.status_code == 200 or "Flatten" in refusal(response)
 
 
+@pytest.mark.parametrize("place", ["input", "input_schema", "input_examples"])
+def test_json_too_deep_to_write_out_is_refused(context, place):
+    deep = {}
+    for _ in range(100_000):
+        deep = {"items": deep}
+    call = {"type": "tool_use", "id": "1", "name": "f", "input": deep if place == "input" else {}}
+    tool = {"name": "f", "input_schema": deep if place == "input_schema" else {}}
+    tool["input_examples"] = [deep] if place == "input_examples" else []
+    request = {"model": "claude-sonnet-4-5", "tools": [tool], "messages": [{"role": "assistant", "content": [call]}]}
+    with pytest.raises(TokenyardError, match="Flatten"):
+        count(CountRequest(request=request, special_tokens="reject"), context)
+    with pytest.raises(TokenyardError, match="Flatten"):
+        compare(CompareRequest(request=request), context)
+
+
 @pytest.mark.parametrize("model", TARGETS)
 def test_a_lone_surrogate_from_python_counts_as_the_replacement_character(providers_store, model):
     def count_with(text):
         schema = {"type": "object", "properties": {"a": {"enum": [text], "default": text}}}
-        call = {"type": "tool_use", "id": "1", "name": "f", "input": {"a": text}}
+        call = {"type": "tool_use", "id": "1", "name": "f", "input": {text: [text]}}
         messages = [{"role": "user", "content": text}, {"role": "assistant", "content": [call]}]
         request = {"max_tokens": 1, "tools": [{"name": "f", "input_schema": schema}], "messages": messages}
         return Store(providers_store).count(request=request, model=model).count

@@ -4,7 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.bodies import MESSAGES_FIELDS, MODELS, PARAMETERS, SYSTEM, body, calls_and_results, said
+from tests.support.bodies import (
+    MESSAGES_FIELDS,
+    MODELS,
+    PARAMETERS,
+    SYSTEM,
+    body,
+    calls_and_results,
+    image_message,
+    said,
+)
 from tests.support.problems import refusal
 from tokenyard import Store
 from tokenyard.chat import read_body
@@ -93,6 +102,13 @@ def test_no_more_is_dropped_than_must_be(providers_server, api):
         assert (answer["request"], answer["truncated"]) == (request(exchanges), True)
 
 
+@pytest.mark.parametrize("wrapper", ["generateContentRequest", "generate_content_request"])
+def test_a_request_is_trimmed_inside_geminis_wrapper(context, wrapper):
+    inner = {"model": "models/gemini-2.5-flash", "contents": chat("gemini", [(20, [])] * 2)}
+    answer = truncate(TruncateRequest(request={wrapper: inner}, max_tokens=30), context)
+    assert answer.request == {wrapper: inner | {"contents": inner["contents"][-1:]}}
+
+
 def test_the_budget_is_what_the_model_has_room_for(providers_server):
     request = body("openai-chat", chat("openai-chat", [(1000, [])] * 12)) | {"model": "gpt-4", "max_tokens": 4000}
     answer = providers_server.answer("/truncate", request=request)
@@ -118,6 +134,9 @@ def test_what_cannot_be_promised_is_refused(providers_server):
     assert "`allow_estimate`" in refused(body("openai-chat", plain["messages"], parameters=PARAMETERS))
     assert "`web_search_options`" in refused(plain | {"web_search_options": {}}, allow_estimate=True)
     assert "Lower its limit" in refused(plain | {"max_tokens": 100_000})
+    assert "more room" in refused(body("openai-chat", chat("openai-chat", [(9000, [])])), model="gpt-4")
+    too_large = body("openai-chat", [image_message("openai-chat", 8000, 6000)])
+    assert "30,000 patches" in refused(too_large, model="gpt-5.6-sol", allow_estimate=True)
     assert "`texts`" in refused({"model": "text-embedding-3-small", "input": "a"})
 
 

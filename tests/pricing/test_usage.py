@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
-from genai_prices import extract_usage
+from genai_prices import calc_price, extract_usage
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -140,6 +140,30 @@ def test_other_shapes_of_the_same_usage_cost_the_same(server):
 def test_a_provider_that_copies_openais_api_is_read_in_its_own_way(server):
     theirs = extract_usage({"model": "grok-4", "usage": CHAT}, provider_id="x-ai", api_flavor="chat").calc_price()
     assert amounts(server.answer("/price", model="xai/grok-4", usage=CHAT)["cost"])[2] == theirs.total_price
+
+
+def test_realtime_audio_is_priced_as_audio(server):
+    usage = {"input_tokens": 1000, "input_token_details": {"audio_tokens": 900, "text_tokens": 100}}
+    usage |= {"output_tokens": 100, "output_token_details": {"audio_tokens": 90, "text_tokens": 10}}
+    answer = {"response": {"model": "gpt-realtime", "usage": usage}}
+    theirs = extract_usage(answer, provider_id="openai", api_flavor="realtime").usage
+    cost = server.answer("/price", model="gpt-realtime", usage=usage)["cost"]
+    assert amounts(cost)[2] == calc_price(theirs, "gpt-realtime").total_price
+    assert ("input_audio_tokens", 900) in [(line["kind"], line["count"]) for line in cost["lines"]]
+
+
+@pytest.mark.parametrize(
+    ("usage", "unread"),
+    [
+        ({"prompt_tokens": 9, "completion_tokens": 1, "prompt_cache_hit_tokens": 8}, "prompt_cache_hit_tokens"),
+        ({"input_tokens": 9, "output_tokens": 1, "input_token_details": {"cache_read": 8}}, "details.cache_read"),
+        ({"prompt_tokens": 9, "completion_tokens": 1, "prompt_cache_miss_tokens": 9, "cache_discount": 0.5}, None),
+        (CHAT | {"prompt_cache_hit_tokens": 1024}, None),
+    ],
+)
+def test_cached_tokens_that_are_priced_as_others_are_named(server, usage, unread):
+    note = server.answer("/price", model="deepseek-chat", usage=usage).get("note")
+    assert unread in note if unread else note is None
 
 
 def test_configured_rates_apply(tmp_path):

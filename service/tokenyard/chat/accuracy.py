@@ -58,14 +58,16 @@ def accuracy_of_text(count: int, choice: Choice) -> Accuracy:
     if choice.stand_in_note is None:
         return EXACT
     ratios = _stand_in_ratios(choice)
-    return Accuracy(choice.stand_in_note, _widened(count, ratios.low, ratios.high) if ratios else (0, None))
+    if ratios is None:
+        return Accuracy(choice.stand_in_note, (0, None))
+    return Accuracy(choice.stand_in_note, _widened(count, count * ratios.low, count * ratios.high))
 
 
 def accuracy_of_request(tally: Tally, choice: Choice) -> Accuracy:
     reasons = [*filter(None, [choice.stand_in_note]), *tally.doubts]
     if tally.uncounted:
         reasons.append("What `uncounted` lists takes tokens too, but cannot be sized offline.")
-    if tally.kind != "text" and not (tally.is_published and tally.kind != "media"):
+    if tally.kind == "media" or (tally.kind != "text" and not tally.is_published):
         reasons.append(_UNPUBLISHED[tally.kind])
     if not reasons:
         return EXACT
@@ -77,8 +79,14 @@ def accuracy_of_request(tally: Tally, choice: Choice) -> Accuracy:
         return Accuracy(note, (0, None))
     if framing is None:
         # Nothing says what the frame adds, but the model is surely given the texts.
-        return Accuracy(note, (_widened(min(count, tally.text_tokens()), tokenizer.low, 1)[0], None))
-    low, high = _widened(count, framing.low * tokenizer.low, framing.high * tokenizer.high)
+        texts = min(count, tally.text_tokens())
+        return Accuracy(note, (_widened(texts, texts * tokenizer.low, texts)[0], None))
+    # Only the tokens that a stand-in counted can be off by its ratios.
+    counted = count - tally.fixed_tokens
+    least, most = (tally.fixed_tokens + counted * ratio for ratio in (tokenizer.low, tokenizer.high))
+    low, high = _widened(count, least * framing.low, most * framing.high)
+    if tally.kind == "text":  # Its frame is known, so the margin need not reach into that.
+        low = max(low, min(count, tally.fixed_tokens + 1))
     is_bounded = tally.is_measured and not tally.uncounted and not choice.guessed
     return Accuracy(note, (low, high if is_bounded else None))
 
@@ -89,7 +97,6 @@ def _stand_in_ratios(choice: Choice) -> Ratios | None:
 
 
 def _widened(count: int, low: float, high: float) -> tuple[int, int]:
-    return (
-        max(0, math.floor(count * (min(low, 1) - _MARGIN)) - _MARGIN_TOKENS),
-        math.ceil(count * (max(high, 1) + _MARGIN)) + _MARGIN_TOKENS,
-    )
+    """A range that holds `count` too, with the margins."""
+    margin = count * _MARGIN + _MARGIN_TOKENS
+    return max(0, math.floor(min(low, count) - margin)), math.ceil(max(high, count) + margin)

@@ -1,6 +1,5 @@
 """A request to a language model, whichever API it was written for. Readers make one, and counters take one."""
 
-import json
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, Literal
@@ -9,10 +8,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenyard.errors import InvalidRequestError
+
 Api = Literal["openai-chat", "openai-responses", "openai-embeddings", "anthropic-messages", "gemini"]
 Json = dict[str, Any]
 
 SYSTEM_ROLES = ("system", "developer")
+NESTS_TOO_DEEPLY = "A schema, a call's arguments or a result nests too deeply. Flatten it."
+_LONGEST_TOOL_NAME = 256
 
 
 class Image(Struct):
@@ -66,6 +69,10 @@ class Result(Struct):
     @property
     def text(self) -> str:
         return self.content if isinstance(self.content, str) else compact_json(self.content)
+
+    def tool_name(self, names_of_calls: dict[str | None, str]) -> str:
+        """Cut short, since many results could otherwise repeat one call's huge name."""
+        return (self.name or names_of_calls.get(self.call_id, ""))[:_LONGEST_TOOL_NAME]
 
 
 Block = str | Image | Document | Thinking | Call | Result
@@ -137,6 +144,13 @@ class Conversation(Struct, kw_only=True):
     uncounted: list[str] = []
     """The JSON paths of what takes tokens, but cannot be sized offline."""
 
+    @property
+    def messages_field(self) -> str:
+        """What the body calls its list of messages, or of inputs to embed."""
+        if self.api in ("openai-responses", "openai-embeddings"):
+            return "input"
+        return "contents" if self.api == "gemini" else "messages"
+
     def blocks(self) -> Iterator[Block]:
         return (block for message in self.messages for block in message.blocks)
 
@@ -160,10 +174,11 @@ class Conversation(Struct, kw_only=True):
         inputs = (each for each in self.embedding_inputs if isinstance(each, str))
         tools = [replace(tool, as_sent=None) for tool in self.tools]
         for_templates = [self.body[key] for key in ("documents", "chat_template_kwargs") if key in self.body]
-        definitions = msgspec.json.encode([tools, self.output_schema, *for_templates])
+        definitions = compact_json([tools, self.output_schema, *for_templates])
         return sum(map(len, (*self.system, *inputs, *texts))) + len(definitions)
 
-    def pieces(self) -> int:
+    def number_of_items(self) -> int:
+        """Its messages' blocks, its tools, and its other texts."""
         blocks = sum(len(message.blocks) or 1 for message in self.messages)
         return blocks + len(self.system) + len(self.tools) + len(self.embedding_inputs)
 
@@ -174,13 +189,18 @@ class Conversation(Struct, kw_only=True):
 def compact_json(value: Any) -> str:
     try:
         return msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:  # A file's line can hold a lone surrogate.
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    except RecursionError:
+        raise InvalidRequestError(NESTS_TOO_DEEPLY) from None
+
+
+def objects_in(value: Any) -> list[Json]:
+    """The objects in a field that has not been checked, and may not be a list."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def as_object(text: str, key: str) -> Json:
     """The JSON object that a text holds, or else the text under `key`, for an API that takes only objects."""
     try:
         return msgspec.json.decode(text or "{}", type=Json)
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
+    except (msgspec.DecodeError, RecursionError):
         return {key: text}

@@ -2,14 +2,15 @@
 
 from functools import partial
 
-from tokenyard.chat.conversation import Conversation
+from tokenyard.chat.conversation import NESTS_TOO_DEEPLY, Conversation
 from tokenyard.chat.counters import claude
-from tokenyard.chat.counters.gemini import count_gemini
-from tokenyard.chat.counters.openai import count_openai, is_openai
-from tokenyard.chat.counters.template import count_by_template
+from tokenyard.chat.counters.gemini import tally_gemini
+from tokenyard.chat.counters.openai import is_openai, tally_openai
+from tokenyard.chat.counters.template import tally_by_template
 from tokenyard.chat.tally import Count, Tally
 from tokenyard.errors import InvalidRequestError
-from tokenyard.pricing import Choice
+from tokenyard.pricing import Choice, Model
+from tokenyard.pricing.names import closed_maker
 from tokenyard.store import quoted
 from tokenyard.tokenizer import SpecialTokens, count_claude
 
@@ -33,23 +34,26 @@ def count_conversation(conversation: Conversation, choice: Choice, max_chars: in
     """`max_chars` limits a chat template's output. Without `in_parts`, only the sum of a template's parts is right."""
     if conversation.api == "openai-embeddings":
         return _count_embeddings(conversation, choice)
-    family = choice.model.family if choice.model else ""
-    maker = next((name for name in ("claude", "gemini") if family.startswith(name)), None)
-    # A stand-in's template would be another model's.
-    if maker is None and choice.loaded.chat_template and choice.stand_in_note is None:
-        return count_by_template(conversation, choice, max_chars, in_parts=in_parts)
-    _check_roles(conversation)
+    maker = _maker_of(choice.model.family if choice.model else "")
     try:
-        if maker or is_openai(family):
-            return _count_as_maker(conversation, choice, maker or "openai")
-        tally = count_openai(conversation, "gpt-4o", text_counter(choice))
+        # A stand-in's template would be another model's.
+        if maker in (None, "openai") and choice.loaded.chat_template and choice.stand_in_note is None:
+            return tally_by_template(conversation, choice, max_chars, in_parts=in_parts)
+        _check_roles(conversation)
+        if maker is None or choice.model is None:
+            return _count_in_unknown_format(conversation, choice)
+        tally = _count_as_maker(conversation, choice.model, maker, text_counter(choice))
+        if choice.stand_in_note:
+            tally.fixed_tokens = _count_as_maker(conversation, choice.model, maker, lambda _text: 0).parts.total()
+        return tally
     except RecursionError:
-        raise InvalidRequestError("A schema or a call's arguments nest too deeply. Flatten them.") from None
-    model = choice.model
-    cause = f"No chat format is known for {model.name}" if model else f"{choice.loaded.ref} has no chat template"
-    tally.doubt(f"{cause}, so messages are counted as gpt-4o frames them.")
-    tally.rule = "unknown"
-    return tally
+        raise InvalidRequestError(NESTS_TOO_DEEPLY) from None
+
+
+def _maker_of(family: str) -> str | None:
+    if is_openai(family):
+        return "openai"
+    return "claude" if family.startswith("claude") else "gemini" if family.startswith("gemini") else None
 
 
 def _check_roles(conversation: Conversation) -> None:
@@ -59,15 +63,24 @@ def _check_roles(conversation: Conversation) -> None:
             raise InvalidRequestError(f"`messages[{index}].role` is {quoted(message.role)}. Use {', '.join(_ROLES)}.")
 
 
-def _count_as_maker(conversation: Conversation, choice: Choice, maker: str) -> Tally:
-    assert choice.model is not None
-    family, host, count = choice.model.family, choice.model.host, text_counter(choice)
+def _count_in_unknown_format(conversation: Conversation, choice: Choice) -> Tally:
+    tally, model = tally_openai(conversation, "gpt-4o", text_counter(choice)), choice.model
+    cause = f"No chat format is known for {model.name}" if model else f"{choice.loaded.ref} has no chat template"
+    tally.doubt(f"{cause}, so messages are counted as gpt-4o frames them.")
+    if model and model.tokenizer and not closed_maker(model.family):
+        tally.doubt("An open model's chat template comes with its repository: `tokenyard pull hf:ORG/REPO`.")
+    tally.rule = "unknown"
+    return tally
+
+
+def _count_as_maker(conversation: Conversation, model: Model, maker: str, count: Count) -> Tally:
+    family, host = model.family, model.host
     if maker == "claude":
-        tally = claude.count_claude(conversation.with_system_apart(), family, count)
+        tally = claude.tally_claude(conversation.with_system_apart(), family, count)
     elif maker == "gemini":
-        tally = count_gemini(conversation.with_system_apart(), family, count, on_vertex=host == "vertex")
+        tally = tally_gemini(conversation.with_system_apart(), family, count, on_vertex=host == "vertex")
     else:
-        tally = count_openai(conversation, family, count, snapshot=choice.model.snapshot)
+        tally = tally_openai(conversation, family, count, snapshot=model.snapshot)
     if any(tool.examples for tool in conversation.tools):
         tally.doubt("A tool's grammar, examples or output are counted as plain JSON.", is_measured=False)
     if conversation.api not in _OWN_APIS[maker]:

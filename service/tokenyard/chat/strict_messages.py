@@ -148,7 +148,7 @@ class NamedToolChoice(Shape):
 ToolChoice = Literal["none", "auto", "required"] | NamedToolChoice
 
 
-def read_messages(messages: list[Message], tools: list[Json] | None, tool_choice: ToolChoice | None) -> Conversation:
+def read_strictly(messages: list[Message], tools: list[Json] | None, tool_choice: ToolChoice | None) -> Conversation:
     if not messages:
         raise InvalidRequestError("`messages` is empty. Give at least one message.")
     for index, message in enumerate(messages):

@@ -36,6 +36,8 @@ class Tally:
         self.kind = kind_of(conversation)
         self.tool_texts: list[str] = []
         """Each tool as the model sees it."""
+        self.fixed_tokens = 0
+        """With a stand-in: the tokens that are the same whichever tokenizer counts, such as the frame's."""
         self.uncounted = list(conversation.uncounted)
         self.doubts: list[str] = []
         self.is_measured = True
@@ -49,6 +51,10 @@ class Tally:
         if reason not in self.doubts:
             self.doubts.append(reason)
         self.is_measured &= is_measured
+
+    def doubt_if_borrowed(self, family: str, relative: str | None) -> None:
+        if relative:
+            self.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
 
     def text_tokens(self) -> int:
         """The system prompt and the messages, without what the provider may add."""

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from tokenyard.chat import Accuracy, Api, Json, Tally, accuracy_of_request, count_conversation
+from tokenyard.chat import Accuracy, Api, Json, Tally, accuracy_of_request, count_conversation, model_in
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
-from tokenyard.operations.conversations import model_in, read_request
+from tokenyard.operations.conversations import read_request
 from tokenyard.pricing.usage import total_input_tokens
 
 _HOSTS = {"vertex": "vertex_ai/", "azure": "azure/", "bedrock": "bedrock/"}
@@ -71,7 +71,7 @@ def check(line: Any, context: Context) -> Check:
     if recording.input_tokens is not None:
         reported = recording.input_tokens
     elif recording.usage is not None:
-        reported = total_input_tokens(recording.usage, conversation.api)
+        reported = total_input_tokens(recording.usage)
     else:
         raise InvalidRequestError("The line has no `input_tokens` or `usage`. Give what the provider reported.")
     tally = count_conversation(conversation, choice, context.settings.max_work_bytes)

@@ -13,6 +13,7 @@ from tokenyard.chat import (
     accuracy_of_request,
     accuracy_of_text,
     count_conversation,
+    model_in,
     text_counter,
 )
 from tokenyard.errors import InvalidRequestError, UnknownModelError
@@ -27,9 +28,9 @@ from tokenyard.operations.conversations import (
     ToolChoiceField,
     ToolsField,
     UncountedField,
+    check_chat_fields,
     check_special_tokens,
     fits,
-    model_in,
     read_messages,
     read_request,
 )
@@ -177,8 +178,7 @@ def compare(request: CompareRequest, context: Context) -> CompareResponse:
 def _given_input(request: CompareRequest, first: Choice, context: Context) -> tuple[Conversation | None, list[str]]:
     if sum(given is not None for given in (request.request, request.text, request.texts, request.messages)) != 1:
         raise InvalidRequestError("Give exactly one of `request`, `text`, `texts` and `messages`.")
-    if request.messages is None and (request.tools or request.tool_choice):
-        raise InvalidRequestError("`tools` and `tool_choice` go with `messages`, or inside `request`.")
+    check_chat_fields(request)
     if request.request is not None:
         chat = read_request(request.request, request.api, _written_for(request.request, context) or first, context)
     elif request.messages is not None:

@@ -1,6 +1,6 @@
 """The fields in which a request to a language model comes, and the `Conversation` that they hold."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from msgspec import Meta, Struct
 
@@ -14,10 +14,11 @@ from tokenyard.chat import (
     Tally,
     ToolChoice,
     api_of,
+    model_in,
     read_body,
+    read_strictly,
     text_counter,
 )
-from tokenyard.chat import read_messages as read_strictly
 from tokenyard.errors import InvalidRequestError, SpecialTokenError
 from tokenyard.operations.context import Context, over_limit
 from tokenyard.operations.requests import TokenizerRequest
@@ -68,13 +69,19 @@ class ToolCount(Struct):
 ToolCountsField = Annotated[list[ToolCount] | None, Meta(description="With `tools` in `include`: each tool's share.")]
 
 
-def model_in(body: Json | None) -> str | None:
-    """The model that a body names. Gemini's name one only inside the wrapper of `countTokens`."""
-    wrapped = (body or {}).get("generateContentRequest")
-    name = (wrapped if isinstance(wrapped, dict) else body or {}).get("model")
-    if not isinstance(name, str | None):
-        raise InvalidRequestError("The body's `model` is not a string. Give the model's name.")
-    return name
+class ChatFields(Protocol):
+    request: Json | None
+    api: Api | None
+    messages: list[Message] | None
+    tools: list[Json] | None
+    tool_choice: ToolChoice | None
+
+
+def check_chat_fields(request: ChatFields) -> None:
+    if request.messages is None and (request.tools or request.tool_choice):
+        raise InvalidRequestError("`tools` and `tool_choice` go with `messages`, or inside `request`.")
+    if request.api and request.request is None:
+        raise InvalidRequestError("`api` says what `request` is. Give that too, or leave `api` out.")
 
 
 def model_for(request: TokenizerRequest, body: Json) -> str | None:
@@ -101,8 +108,10 @@ def check_special_tokens(conversation: Conversation, tokenizer: Tokenizer, speci
     """A chat's format decides what special tokens in its text mean, so only "reject" has any say."""
     if special_tokens != "reject":
         return
+    items = [message.texts() for message in conversation.messages]
+    items += [[each] if isinstance(each, str) else [] for each in conversation.embedding_inputs]
     places = [("The system prompt", conversation.system)]
-    places += [(f"`messages[{index}]`", message.texts()) for index, message in enumerate(conversation.messages)]
+    places += [(f"`{conversation.messages_field}[{index}]`", texts) for index, texts in enumerate(items)]
     for place, texts in places:
         try:
             for text in texts:
@@ -128,7 +137,7 @@ def fits(conversation: Conversation, tally: Tally, choice: Choice, output_tokens
 
 
 def _within_limits(conversation: Conversation, context: Context) -> Conversation:
-    pieces, limit = conversation.pieces(), context.settings.max_texts
-    if pieces > limit:
-        raise over_limit("The number of messages, parts, calls and tools", pieces, "max_texts", limit)
+    items, limit = conversation.number_of_items(), context.settings.max_texts
+    if items > limit:
+        raise over_limit("The number of messages, parts, calls and tools", items, "max_texts", limit)
     return conversation

@@ -26,6 +26,7 @@ from tokenyard.operations.conversations import (
     ToolCountsField,
     ToolsField,
     UncountedField,
+    check_chat_fields,
     check_special_tokens,
     fits,
     model_for,
@@ -44,12 +45,7 @@ from tokenyard.operations.costing import (
     ServiceTierField,
 )
 from tokenyard.operations.pairs import PairRequest, count_pairs
-from tokenyard.operations.requests import (
-    Response,
-    each_text,
-    given_texts,
-    utf8_size,
-)
+from tokenyard.operations.requests import Response, each_text, given_texts, utf8_size
 from tokenyard.pricing import Choice, Model
 
 
@@ -180,13 +176,9 @@ def _check_fields(request: CountRequest, choice: Choice) -> None:
             "`input_tokens`, `output_tokens`, `cached_tokens`, `cache_write_tokens` and `service_tier` are for "
             "pricing. Give a `model`."
         )
-    if request.messages is None:
-        if request.tools or request.tool_choice:
-            raise InvalidRequestError("`tools` and `tool_choice` go with `messages`, or inside `request`.")
-        if request.include and request.request is None:
-            raise InvalidRequestError("`include` is for a chat. Give `request` or `messages`.")
-    if request.api and request.request is None:
-        raise InvalidRequestError("`api` says what `request` is. Give that too, or leave `api` out.")
+    check_chat_fields(request)
+    if request.include and request.messages is None and request.request is None:
+        raise InvalidRequestError("`include` is for a chat. Give `request` or `messages`.")
 
 
 def _billing(request: CountRequest) -> Billing:

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from msgspec import Meta
 
 from tokenyard.errors import InvalidRequestError, SpecialTokenError
-from tokenyard.operations.requests import TextRequest, each_text
+from tokenyard.operations.requests import Result, TextRequest, each_text
 from tokenyard.tokenizer import Tokenizer
 from tokenyard.tokenizer.model_inputs import Layout
-
-Result = TypeVar("Result")
 
 
 class PairRequest(TextRequest, kw_only=True):

@@ -1,10 +1,11 @@
 """What a finished request cost, from the usage that its provider reported."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta
 
+from tokenyard.chat import Api
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.requests import Request, Response
@@ -18,7 +19,7 @@ class PriceRequest(Request, kw_only=True):
         dict[str, Any], Meta(description="The answer's `usage`, or Gemini's `usageMetadata`, as it came back.")
     ]
     api: Annotated[
-        Literal["openai-chat", "openai-responses", "openai-embeddings", "anthropic-messages", "gemini"] | None,
+        Api | None,
         Meta(
             description="The API that answered: `openai-chat`, `openai-responses`, `openai-embeddings`, "
             "`anthropic-messages` or `gemini`. By default it is told from the shape of `usage`."

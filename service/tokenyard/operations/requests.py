@@ -1,7 +1,7 @@
 """The fields that requests share, and what they mean."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -30,13 +30,6 @@ SpecialTokensField = Annotated[
     Meta(
         description="What `<|endoftext|>` in the text is: ordinary text (`text`), the special token (`parse`), "
         "or an error (`reject`)."
-    ),
-]
-IncludeField = Annotated[
-    tuple[Literal["tokens", "offsets", "bytes"], ...],
-    Meta(
-        description="What to give for each token: its spelling (`tokens`), its place in the text (`offsets`), "
-        "and its bytes in base64 (`bytes`)."
     ),
 ]
 OffsetUnitField = Annotated[

@@ -5,14 +5,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokenyard.chat import Accuracy, Api, Conversation, Json, Tally, accuracy_of_request, count_conversation
+from tokenyard.chat import (
+    Accuracy,
+    Api,
+    Conversation,
+    Json,
+    Tally,
+    accuracy_of_request,
+    body_with_only,
+    count_conversation,
+)
 from tokenyard.chat.trimming import Cut, Trimmer
 from tokenyard.errors import InexactError, InvalidRequestError
 from tokenyard.operations.context import Context
 from tokenyard.operations.conversations import read_request
 from tokenyard.pricing import Choice
-
-_MESSAGES_FIELD = {"openai-responses": "input", "gemini": "contents"}
 
 
 class Trimmed(NamedTuple):
@@ -45,16 +52,19 @@ def trim_request(
     weights = [scale * (tokens + framing) for tokens in whole.parts.messages]
     cut = trimmer.first_that_fits(lambda cut: most_tokens(cut) <= budget, weights, scale * whole.parts.total() - budget)
     if (least := most_tokens(cut)) > budget:
+        way_out = "raise `max_tokens`" if max_tokens else "choose a model with more room"
         raise InvalidRequestError(
             f"With only its system prompt, tools and last turn, the request may take {least} tokens, which is "
-            f"{least - budget} more than the {budget} that there is room for. Shorten those, or raise `max_tokens`."
+            f"{least - budget} more than the {budget} that there is room for. Shorten those, or {way_out}."
         )
 
     kept = trimmer.kept(cut)
     dropped = sorted(set(range(len(conversation.messages))).difference(kept))
-    trimmed = _with_only(body, _MESSAGES_FIELD.get(conversation.api, "messages"), kept) if dropped else body
+    trimmed = body_with_only(conversation, kept) if dropped else body
     tally = count_conversation(read_request(trimmed, conversation.api, choice, context), choice, max_chars)
     accuracy = accuracy_of_request(tally, choice)
+    if tally.is_refused:
+        raise InvalidRequestError(f"The provider would refuse what is left. {accuracy.note}")
     check_estimate(accuracy, allow_estimate, tally.uncounted)
     return Trimmed(trimmed, dropped, tally.parts.total(), accuracy)
 
@@ -89,9 +99,3 @@ def _room(conversation: Conversation, choice: Choice) -> int:
             f"{model.name} gives. Lower its limit."
         )
     return max(0, room)
-
-
-def _with_only(body: Json, field: str, kept: list[int]) -> Json:
-    if isinstance(wrapped := body.get("generateContentRequest"), dict) and field == "contents":
-        return body | {"generateContentRequest": _with_only(wrapped, field, kept)}
-    return body | {field: [body[field][index] for index in kept]}

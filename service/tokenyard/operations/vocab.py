@@ -33,7 +33,7 @@ class VocabPage(Struct):
     total: Annotated[int, Meta(description="How many tokens match, on all pages.")]
     offset: Annotated[int, Meta(description="How many matches were passed over.")]
     limit: Annotated[int, Meta(description="The most tokens on a page.")]
-    tokens: Annotated[list[VocabEntry], Meta(description="This page's matches, in the order of their ids.")]
+    tokens: Annotated[list[VocabEntry], Meta(description="This page's matches, in the `order` asked for.")]
 
 
 def list_vocab(request: VocabRequest, context: Context, ref: str) -> VocabPage:

@@ -17,7 +17,7 @@ from tokenyard.store.names import quoted
 CURRENCY = "USD"
 FREE = Decimal(0)
 # What providers call the tier that has the ordinary prices.
-STANDARD_TIERS = frozenset({"standard", "standard_only", "default", "auto", "on_demand"})
+STANDARD_TIERS = frozenset({"standard", "standard_only", "default", "auto", "on_demand", "unspecified"})
 INPUT, OUTPUT, CACHE_READ, CACHE_WRITE = "input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok"
 _MILLIONTH = Decimal("0.000001")
 

@@ -20,14 +20,16 @@ Json = dict[str, Any]
 _UNITS = UnitRegistry(unit_data)
 _MAX_COUNT = 10**12
 _MAX_DEPTH = 4
-_COUNT_FIELD = re.compile(r".*(tokens|Tokens|[cC]ount|_requests)")
+_COUNT_FIELD = re.compile(r".*(tokens|Tokens|_count|Count|_requests)")
 _GROUP_FIELD = re.compile(r".*(_details|Details)|cache_creation|server_tool_use|iterations")
+_CACHED_FIELD = re.compile(r"(^|_)cache(d|_hit|_read|_write|_creation)")
 _SNAKE_CASE = re.compile(r"_([a-z])")
 # Each API's provider and flavour in genai-prices.
 _READERS = {
     "openai-chat": ("openai", "chat"),
     "openai-responses": ("openai", "responses"),
     "openai-embeddings": ("openai", "embeddings"),
+    "openai-realtime": ("openai", "realtime"),
     "anthropic-messages": ("anthropic", "default"),
     "gemini": ("google", "default"),
     "bedrock-converse": ("aws", "default"),
@@ -40,9 +42,9 @@ _ENUMS = {
 _ANTHROPICS_FIELDS = ("cache_creation_input_tokens", "cache_read_input_tokens", "cache_creation", "server_tool_use")
 
 
-def total_input_tokens(usage: Json, api: str | None = None) -> int:
+def total_input_tokens(usage: Json) -> int:
     """Cached tokens included, which Anthropic reports apart."""
-    return int(_read(_checked(usage), api).reported_value("input_tokens"))
+    return int(_read(_checked(usage), None).reported_value("input_tokens"))
 
 
 def price_usage(
@@ -117,6 +119,8 @@ def _possible_apis(fields: Json) -> list[str]:
             "`usage` has none of `prompt_tokens`, `input_tokens` and `promptTokenCount`. "
             "Give the answer's `usage`, or Gemini's `usageMetadata`, as it came back."
         )
+    if "input_token_details" in fields:
+        return ["openai-realtime"]
     if any(field in fields for field in _ANTHROPICS_FIELDS):
         return ["anthropic-messages"]
     return ["openai-responses"] if "input_tokens_details" in fields else ["anthropic-messages", "openai-responses"]
@@ -138,7 +142,8 @@ def _read(fields: Json, api: str | None, provider_id: str = "") -> types.Usage:
         fields = fields | {"prompt_tokens_details": details | fields.get("prompt_tokens_details", {})}
     reader = _reader(api, provider_id)
     try:
-        counts = reader.extract({"usage": fields, "usageMetadata": fields})[1]
+        # Each reader looks where its own API's answer has the usage.
+        counts = reader.extract({"usage": fields, "usageMetadata": fields, "response": {"usage": fields}})[1]
     except ValueError as error:
         raise InvalidRequestError(f"`usage` is not as {api} gives it. {error}.") from None
     total, read, written = map(counts.reported_value, ("input_tokens", "cache_read_tokens", "cache_write_tokens"))
@@ -182,7 +187,19 @@ def _itemize(counts: types.Usage, rates: Rates, source: str) -> ItemizedCost:
     return ItemizedCost(CURRENCY, plain(paid["input"]), plain(paid["output"]), plain(total), source, lines)
 
 
+def _counts_of_cached_tokens(fields: Mapping[str, Any], path: str, depth: int = 0) -> Iterator[str]:
+    """The path of each count above zero whose name says that it is of cached tokens."""
+    for key, value in fields.items():
+        if type(value) is int and value > 0 and _CACHED_FIELD.search(key):
+            yield f"{path}.{key}"
+        elif isinstance(value, dict) and depth < _MAX_DEPTH:
+            yield from _counts_of_cached_tokens(value, f"{path}.{key}", depth + 1)
+
+
 def _left_out(fields: Mapping[str, Any], counts: types.Usage, rates: Rates, service_tier: str | None) -> Iterator[str]:
+    is_cache_priced = counts.reported_value("cache_read_tokens") or counts.reported_value("cache_write_tokens")
+    if not is_cache_priced and (unread := next(_counts_of_cached_tokens(fields, "usage"), None)):
+        yield f"{quoted(unread)} is not a field that we know for this model, so its tokens are priced as uncached."
     if counts.reported_value("web_searches") and "web_searches_kcount" not in rates.by_key:
         yield "Web searches have no listed price, and are left out."
     if counts.reported_value("cache_write_1h_tokens") and "cache_write_1h_mtok" not in rates.by_key:

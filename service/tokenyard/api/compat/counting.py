@@ -4,10 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tokenyard.chat import Api, Json
+from tokenyard.chat import Api, Json, model_in
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.context import Context
-from tokenyard.operations.conversations import NoteField, UncountedField, model_in, read_request
+from tokenyard.operations.conversations import NoteField, UncountedField, read_request
 from tokenyard.operations.count import CountRequest, CountResponse, count_chat
 from tokenyard.operations.requests import WholeBody
 

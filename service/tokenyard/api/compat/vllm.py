@@ -196,7 +196,7 @@ def _render(request: TokenizeRequest, choice: Choice, context: Context) -> tuple
     if request.tools == []:  # Unlike its chat route, vLLM's /tokenize tells no tools from an empty list of them.
         chat.tools = []
     prompt = render_chat(loaded, chat, max_chars)
-    notes = [describe_omissions(find_omissions(chat, prompt, max_chars), chat, loaded.ref, conversation.api)]
+    notes = [describe_omissions(find_omissions(chat, prompt, max_chars), chat, loaded.ref, "messages")]
     notes += [f"`{path}` is unknown, and was ignored." for path in unread[:_IGNORED_SHOWN]]
     return prompt, " ".join(filter(None, notes))
 

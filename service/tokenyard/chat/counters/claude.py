@@ -73,17 +73,17 @@ FORMATS = Families(
 
 _NAMESPACE = "antml"
 _LINE_BREAK = 1
+_UNBILLED_AROUND_RESULTS = 3  # Anthropic reports this many fewer than the tags that we write around results.
 _DOCUMENT = 38
 _DOCUMENT_TITLE = 9
 _CITING = 546
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
-def count_claude(conversation: Conversation, family: str, count: Count) -> Tally:
+def tally_claude(conversation: Conversation, family: str, count: Count) -> Tally:
     form, relative = FORMATS.find(family)
     tally = Tally(conversation, form.rule)
-    if relative:
-        tally.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
+    tally.doubt_if_borrowed(family, relative)
     _add_preamble(conversation, form, count, tally)
     _add_messages(conversation, form, count, tally)
     return tally
@@ -174,12 +174,12 @@ def _add_results(results: list[tuple[int, Result]], names: dict[str | None, str]
     for index, result in results:
         text = _element("error", result.text) if result.is_error else result.text
         if len(results) > 1:
-            name = _element("name", (result.name or names.get(result.call_id, ""))[:256])
+            name = _element("name", result.tool_name(names))
             text = _element("result", _lines([name, text if result.is_error else _element("output", text)]))
         texts.append((index, text))
     if texts:
         content = _lines([text for _, text in texts]) if len(texts) > 1 else texts[0][1]
-        tally.share(count(_element("function_results", content)) - 3, texts)
+        tally.share(count(_element("function_results", content)) - _UNBILLED_AROUND_RESULTS, texts)
 
 
 def _definition(tool: Tool) -> str:

@@ -52,12 +52,11 @@ _BRACKETS = 2  # The control tokens before and after a declaration, a call or a 
 _ONE_TOKEN = "0"
 
 
-def count_gemini(conversation: Conversation, family: str, count: Count, *, on_vertex: bool) -> Tally:
+def tally_gemini(conversation: Conversation, family: str, count: Count, *, on_vertex: bool) -> Tally:
     form, relative = FORMATS.find(family)
     billing: Billing = "words" if on_vertex else form.billing
     tally = Tally(conversation, "gemini-vertex" if on_vertex else _RULES[billing])
-    if relative:
-        tally.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
+    tally.doubt_if_borrowed(family, relative)
     if form.billing == "words":
         tally.doubt("Gemma's vocabulary splits a few texts otherwise than this model's does.")
     parts, turn = tally.parts, 0 if billing == "words" else _TURN
@@ -66,9 +65,10 @@ def count_gemini(conversation: Conversation, family: str, count: Count, *, on_ve
         parts.system = turn + sum(map(count, conversation.system))
     if conversation.tools:
         tally.tool_texts = _declarations(conversation.tools, billing)
-        parts.tools = sum(map(count, tally.tool_texts))
         if billing == "words":
             parts.tools = sum(count(word) for tool in conversation.tools for word in _words_of_tool(tool))
+        else:
+            parts.tools = sum(map(count, tally.tool_texts))
     if (output := conversation.output_schema) and billing == "words":
         if output.is_openapi:
             parts.schema = sum(map(count, _words_of_schema(output.schema)))
@@ -112,7 +112,7 @@ def _texts(block: Block, billing: Billing, names: dict[str | None, str]) -> Iter
         else:
             yield _bracketed(f"call:{block.name}", block.arguments_object)
     elif isinstance(block, Result):
-        name = (block.name or names.get(block.call_id, ""))[:256]
+        name = block.tool_name(names)
         response = block.content if isinstance(block.content, dict) else as_object(block.content, "result")
         if billing == "words":
             yield from (name, *_words_of_value(response))

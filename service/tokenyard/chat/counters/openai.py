@@ -110,11 +110,10 @@ def is_openai(family: str) -> bool:
     return bool(re.match(r"(chat)?gpt-\d|o\d", family))
 
 
-def count_openai(conversation: Conversation, family: str, count: Count, *, snapshot: str = "") -> Tally:
+def tally_openai(conversation: Conversation, family: str, count: Count, *, snapshot: str = "") -> Tally:
     form, relative = FORMATS.find(family)
     tally = Tally(conversation, form.rule)
-    if relative:
-        tally.doubt(f"{family} is not in our table, so it is framed as {relative}.", is_measured=False)
+    tally.doubt_if_borrowed(family, relative)
     if snapshot in _SINCE_TOOLS:
         form = replace(form, typescript=TypeScript)
     if _UNLIKE_THEIR_VERSION.search(family) or snapshot in ("0301", "0314"):
@@ -210,7 +209,7 @@ class _Counter:
         if self._calls.compacts_arguments:
             try:
                 return msgspec.json.format(call.arguments_text, indent=-1)
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError:
                 pass  # A custom tool's input is any text.
         return call.arguments_text
 
@@ -220,8 +219,7 @@ class _Counter:
             self._tally.share(self._count(f"[{', '.join(text for _, text in texts)}]"), texts)
             return
         for index, result in results:
-            name = self._names.get(result.call_id) or result.name or ""
-            author = self._author(self._calls.result_author.format(name[:256]))
+            author = self._author(self._calls.result_author.format(result.tool_name(self._names)))
             self._parts.messages[index] += self._calls.result + author + self._count(result.text)
 
     def add_definitions(self) -> None:
@@ -283,7 +281,7 @@ def _as_json(text: str) -> str:
     """A text that is JSON already is written out anew, and any other is quoted."""
     try:
         return msgspec.json.format(text, indent=0)
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError:
         return json.dumps(text, ensure_ascii=False)
 
 

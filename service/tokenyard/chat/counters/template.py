@@ -23,7 +23,7 @@ from tokenyard.store import Loaded
 _SYSTEM_PROMPT = -1  # In place of a message's index.
 
 
-def count_by_template(conversation: Conversation, choice: Choice, max_chars: int, *, in_parts: bool) -> Tally:
+def tally_by_template(conversation: Conversation, choice: Choice, max_chars: int, *, in_parts: bool) -> Tally:
     loaded, request = choice.loaded, chat_request(conversation)
     prompt = render_chat(loaded, request, max_chars)
     total, omissions = prompt.count_tokens(), find_omissions(request, prompt, max_chars)
@@ -33,7 +33,7 @@ def count_by_template(conversation: Conversation, choice: Choice, max_chars: int
     tally.uncounted = unread_paths(conversation)
     if not choice.own_template:
         tally.doubt(f"The chat template of {loaded.ref} may not be this model's own.", is_measured=False)
-    if lost := describe_omissions(omissions, request, loaded.ref, conversation.api):
+    if lost := describe_omissions(omissions, request, loaded.ref, conversation.messages_field):
         tally.doubt(lost)
     if any(map(is_custom, conversation.tools)):
         tally.doubt("vLLM takes no custom tools here, so they are counted as functions.", is_measured=False)

@@ -16,10 +16,10 @@ from tokenyard.chat.conversation import (
 from tokenyard.chat.readers.media import image_size
 from tokenyard.chat.readers.node import Node, fields
 
-READ = fields("model messages system tools tool_choice thinking output_config output_format max_tokens")
+READ = fields("model messages system tools tool_choice thinking output_config output_format max_tokens speed")
 PASSED_OVER = fields(
     "anthropic_beta anthropic_version betas billing_policy cache_control diagnostics fallback_credit_token fallbacks "
-    "inference_geo metadata resumption server_timeout_minutes service_tier speed stop_sequences stream temperature "
+    "inference_geo metadata resumption server_timeout_minutes service_tier stop_sequences stream temperature "
     "top_k top_p user_profile_id workspace_id"
 )
 MESSAGE_FIELDS = fields("role content")
@@ -69,6 +69,8 @@ def read(body: Node, conversation: Conversation) -> None:
     if output_format:
         conversation.output_schema = OutputSchema(output_format.need("schema", dict))
     conversation.max_output_tokens = body.limit("max_tokens")
+    # Fast mode has prices of its own. `service_tier` only allows or forbids capacity that is paid for apart.
+    conversation.service_tier = body.get("speed", str)
 
 
 def _tool(tool: Node) -> Tool | None:

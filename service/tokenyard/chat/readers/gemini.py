@@ -11,6 +11,7 @@ from tokenyard.chat.conversation import (
     Conversation,
     Document,
     Image,
+    Json,
     Message,
     OutputSchema,
     Result,
@@ -18,7 +19,7 @@ from tokenyard.chat.conversation import (
     compact_json,
 )
 from tokenyard.chat.readers.media import image_size, text_in
-from tokenyard.chat.readers.node import Node, fields
+from tokenyard.chat.readers.node import MalformedError, Node, fields
 
 READ = fields("model contents systemInstruction tools toolConfig generationConfig serviceTier")
 PASSED_OVER = fields("safetySettings labels modelArmorConfig store cacheControl")
@@ -35,8 +36,11 @@ CALL_FIELDS = fields("id name args willContinue")
 RESULT_FIELDS = fields("id name response scheduling willContinue")
 DECLARATION_FIELDS = fields("name description parameters parametersJsonSchema response responseJsonSchema behavior")
 _BODY_FIELDS = READ | PASSED_OVER
+_SYSTEM_PART_FIELDS = fields("text thought")
 _TOOL_FIELDS = fields("functionDeclarations")
+_KINDS_OF_PART = ("text", "inlineData", "functionCall", "functionResponse")
 _ROLES = {"user": "user", "function": "user", "tool": "user", "model": "assistant"}
+_WRAPPERS = ("generateContentRequest", "generate_content_request")
 _LONGEST_FIELD = 40
 
 
@@ -51,6 +55,9 @@ class ProtoNode(Node):
         if self._spellings:
             renamed = {written: key for key, written in self._spellings.items()}
             self.value = {renamed.get(key, key): each for key, each in value.items()}
+            for key, written in self._spellings.items():
+                if key != written and key in value:
+                    raise MalformedError(self.path_of(key), f"is given as `{key}` too. Give only one of them.")
 
     def path_of(self, key: str) -> str:
         return super().path_of(self._spellings.get(key, key))
@@ -65,6 +72,11 @@ class ProtoNode(Node):
 @lru_cache(256)
 def _camel_case(key: str) -> str:
     return re.sub(r"_([a-z])", lambda found: found[1].upper(), key)
+
+
+def wrapper_in(body: Json) -> str | None:
+    """The field in which `countTokens` takes a whole request, as this body spells it."""
+    return next((key for key in _WRAPPERS if isinstance(body.get(key), dict)), None)
 
 
 def read(given: Node, conversation: Conversation) -> None:
@@ -84,8 +96,9 @@ def read(given: Node, conversation: Conversation) -> None:
         conversation.max_output_tokens = config.limit("maxOutputTokens")
 
     if system := body.child("systemInstruction"):
+        system.expect_only(CONTENT_FIELDS)
         for part in system.children("parts"):
-            part.expect_only(fields("text thought"))
+            part.expect_only(_SYSTEM_PART_FIELDS)
             conversation.system.append(part.get("text", str) or "")
     for content in body.need_children("contents"):
         content.expect_only(CONTENT_FIELDS)
@@ -98,7 +111,7 @@ def read(given: Node, conversation: Conversation) -> None:
     if (tool_config := body.child("toolConfig")) and (calling := tool_config.child("functionCallingConfig")):
         mode = (calling.get("mode", str) or "").upper()
         conversation.tool_choice = "required" if mode == "ANY" else "none" if mode == "NONE" else "auto"
-    conversation.service_tier = body.get("serviceTier", str)
+    conversation.service_tier = (body.get("serviceTier", str) or "").lower() or None
 
 
 def _declaration(function: Node) -> Tool:
@@ -116,6 +129,9 @@ def _declaration(function: Node) -> Tool:
 
 def _part(part: Node, detail: str) -> Block | None:
     part.expect_only(PART_FIELDS)
+    given = [key for key in _KINDS_OF_PART if part.value.get(key)]
+    if len(given) > 1:
+        raise MalformedError(part.path, f"has both `{given[0]}` and `{given[1]}`. Give each in a part of its own.")
     if call := part.child("functionCall"):
         call.expect_only(CALL_FIELDS)
         return Call(call.get("id", str) or "", call.need("name", str), call.get("args", dict) or {})

@@ -13,10 +13,10 @@ from tokenyard.chat.readers.openai_parts import (
 
 READ = fields(
     "model messages tools tool_choice functions function_call response_format max_tokens max_completion_tokens "
-    "service_tier"
+    "parallel_tool_calls service_tier"
 )
 PASSED_OVER = fields(
-    "audio frequency_penalty logit_bias logprobs metadata modalities moderation n parallel_tool_calls prediction "
+    "audio frequency_penalty logit_bias logprobs metadata modalities moderation n prediction "
     "presence_penalty prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort safety_identifier "
     "seed stop store stream stream_options temperature top_logprobs top_p user verbosity top_k min_p repetition_penalty"
 )
@@ -28,6 +28,7 @@ MESSAGE_FIELDS = CACHE_MARKS | fields(
 RESULT_FIELDS = MESSAGE_FIELDS - fields("refusal tool_calls function_call reasoning reasoning_content")
 CALL_FIELDS = fields("id type index function custom")
 TOOL_FIELDS = CACHE_MARKS | fields("type function custom")
+_FUNCTION_CALL_FIELDS = fields("name arguments parsed_arguments")
 _PLAIN_MESSAGE = fields("role content")
 _BODY_FIELDS = READ | PASSED_OVER
 
@@ -48,6 +49,7 @@ def read(body: Node, conversation: Conversation) -> None:
         conversation.uses_functions = True
     read_tool_choice(body, "function_call", conversation)
     read_tool_choice(body, "tool_choice", conversation)
+    conversation.allows_parallel_calls = body.get("parallel_tool_calls", bool) is not False
     conversation.output_schema = read_output_schema(body.child("response_format"))
     conversation.max_output_tokens = body.limit("max_completion_tokens") or body.limit("max_tokens")
     conversation.service_tier = body.get("service_tier", str)
@@ -59,10 +61,10 @@ def _message(message: Node) -> Message:
     message.expect_only(RESULT_FIELDS if is_result else MESSAGE_FIELDS)
     blocks = read_content(message, "content")
     if is_result:
-        return Message(role, as_result(blocks, message.get("tool_call_id", str), name), None, None, message.value)
+        return Message(role, as_result(blocks, message.get("tool_call_id", str), name), as_sent=message.value)
     if not _PLAIN_MESSAGE.issuperset(message.value):
         blocks = [*_reasoning(message), *blocks, *_after_content(message)]
-    return Message(role, blocks, name, None, message.value)
+    return Message(role, blocks, name, as_sent=message.value)
 
 
 def _reasoning(message: Node) -> list[Block]:
@@ -87,6 +89,7 @@ def _after_content(message: Node) -> list[Block]:
 
 
 def _call(call_id: str | None, function: Node) -> Call:
+    function.expect_only(_FUNCTION_CALL_FIELDS)
     arguments = function.value.get("arguments")
     if not isinstance(arguments, dict):
         arguments = function.get("arguments", str) or ""

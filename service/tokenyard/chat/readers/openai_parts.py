@@ -33,10 +33,8 @@ def read_content(node: Node, key: str) -> list[Block]:
 def as_result(blocks: list[Block], call_id: str | None, name: str | None) -> list[Block]:
     """A tool's result, followed by any files that came in it."""
     texts = [block for block in blocks if isinstance(block, str)]
-    return [
-        Result(call_id, name, "".join(texts), False, texts),
-        *(each for each in blocks if not isinstance(each, str)),
-    ]
+    files = [block for block in blocks if not isinstance(block, str)]
+    return [Result(call_id, name, "".join(texts), parts=texts), *files]
 
 
 def read_function(function: Node) -> Tool:

@@ -6,11 +6,10 @@ No text is dropped here, even where vLLM has no use for it, so that what the pro
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
-from tokenyard.chat.conversation import Call, Conversation, Document, Json, Message, Result, Thinking, Tool
+from tokenyard.chat.conversation import Call, Conversation, Document, Json, Message, Result, Thinking, Tool, objects_in
 from tokenyard.chat.readers.media import split_data_url, text_in
 from tokenyard.chat.readers.node import MalformedError, Node, fields
 from tokenyard.chat.readers.openai_chat import RESULT_FIELDS
@@ -156,7 +155,7 @@ def _parsed(arguments: str) -> Json | str:
 
 
 def _add_rewritten_messages(request: ChatRequest, conversation: Conversation) -> None:
-    items = _objects_in(conversation.body.get("input"))
+    items = objects_in(conversation.body.get("input"))
     custom_calls = {str(item.get("call_id")) for item in items if item.get("type") == "custom_tool_call"}
     for index, message in enumerate(conversation.messages):
         for rewritten in _rewritten(message, custom_calls):
@@ -197,7 +196,7 @@ def _rewritten(message: Message, custom_calls: set[str]) -> Iterator[Json]:
 
 
 def _add_tools(request: ChatRequest, conversation: Conversation) -> None:
-    flat = {tool["name"]: tool for tool in _objects_in(conversation.body.get("tools")) if type(tool.get("name")) is str}
+    flat = {tool["name"]: tool for tool in objects_in(conversation.body.get("tools")) if type(tool.get("name")) is str}
     tools: list[Json] = []
     for tool in conversation.tools:
         if tool.as_sent and not is_custom(tool):
@@ -249,7 +248,3 @@ def _reasoning_effort(body: Node, conversation: Conversation) -> str | None:
             return "none"
         owner, key = body.child("output_config"), "effort"
     return owner.choice(key, _EFFORTS) if owner and owner.get(key, str) is not None else None
-
-
-def _objects_in(value: Any) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

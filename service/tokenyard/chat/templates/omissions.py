@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from tokenyard.chat.conversation import Api, Json
+from tokenyard.chat.conversation import Json
 from tokenyard.chat.templates.chat_request import BILLING_HEADER, ChatRequest, text_key
 from tokenyard.chat.templates.preparation import prepare_tool
 from tokenyard.chat.templates.rendering import Prompt, render_chat
@@ -35,7 +35,6 @@ _MARKS = re.compile(rf"{_MARK_PREFIX}(\d{{{_MARK_DIGITS}}})")
 _OPENING = re.compile(rf"{BILLING_HEADER}|(?:\s*+<[^<>\s]{{1,40}}>)*+\s*+")
 _REVERSED_CLOSING = re.compile(r"(?:\s*+>[^<>\s]{1,40}<)*+\s*+")
 _CLOSING_CHARS = 200
-_MESSAGES_FIELD = {"openai-responses": "input", "gemini": "contents"}
 _PLACES_SHOWN = 3
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -55,7 +54,9 @@ def find_omissions(request: ChatRequest, prompt: Prompt, max_chars: int) -> list
         return None
 
 
-def describe_omissions(omissions: list[Omission] | None, request: ChatRequest, ref: str, api: Api) -> str | None:
+def describe_omissions(
+    omissions: list[Omission] | None, request: ChatRequest, ref: str, messages_field: str
+) -> str | None:
     if omissions is None:
         return f"The chat template of {ref} may leave out part of the request: it could not be checked."
     places: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -65,7 +66,7 @@ def describe_omissions(omissions: list[Omission] | None, request: ChatRequest, r
             places[share][f"`{field}`"] = None
         else:
             origins = request.origins[message]
-            place = f"`{_MESSAGES_FIELD.get(api, 'messages')}[{origins[0]}]`" if origins else "the system prompt"
+            place = f"`{messages_field}[{origins[0]}]`" if origins else "the system prompt"
             places[f"{share}the {field} of "][place] = None
     if not places:
         return None

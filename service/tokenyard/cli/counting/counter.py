@@ -8,14 +8,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokenyard.chat import accuracy_of_text
+from tokenyard.chat import accuracy_of_text, model_in
 from tokenyard.cli.counting.envelopes import Enclosed, Kind, requests_in
 from tokenyard.cli.counting.excerpts import Excerpt
 from tokenyard.cli.counting.totals import Misfit, Totals
 from tokenyard.errors import SpecialTokenError, TokenyardError
 from tokenyard.inputs import Batch, InputError, printable
 from tokenyard.operations.context import UNLIMITED, Context
-from tokenyard.operations.conversations import model_in
 from tokenyard.operations.count import CountRequest, CountResponse, count, count_texts
 from tokenyard.pricing import Choice
 from tokenyard.store import Store
