@@ -69,6 +69,21 @@ def test_work_past_the_memory_cap_is_refused(patient, size):
     assert_serves(patient)
 
 
+def test_word_caches_do_not_count_against_a_requests_memory(store):
+    with Server(store, "--cache-mb", 256, "--max-work-memory-bytes", 100 * MIB) as server:
+        assert server.metric("tokenyard_cache_misses_total") + server.metric("tokenyard_cache_hits_total") == 0
+        assert_serves(server)
+
+
+def test_work_that_crashes_is_run_again_with_more_memory_and_then_refused(patient):
+    with start(patient, FOREVER) as connection:
+        for _ in ("brief", "one slot", "every slot"):
+            (helper,) = wait_until(lambda: busy_helpers(patient))
+            helper.send_signal(signal.SIGSEGV)
+            wait_until(lambda helper=helper: not is_alive(helper))
+        assert_problem(read_response(connection), 503, "overloaded", "process .* ended")
+
+
 @pytest.mark.parametrize("then", [b"", b"GET /healthz HTTP/1.1\r\nhost: a\r\n\r\n" * 2500], ids=["alone", "pipelining"])
 def test_work_ends_when_its_client_leaves(patient, then):
     with start(patient, FOREVER, then):

@@ -16,7 +16,7 @@ Headers = list[tuple[bytes, bytes]]
 Answer = tuple[Headers, list[bytes]]
 """The JSON is in pieces, since joining a large one would hold up the event loop."""
 
-_encode_json = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
 
 
 class Call(msgspec.Struct, array_like=True, gc=False):
@@ -44,16 +44,25 @@ class Operation:
         self._route = route
         self._context = context
 
-    def perform(self, call: Call, body: bytes) -> tuple[Headers, bytes]:
+    def perform(self, call: Call, body: bytes) -> tuple[Headers, bytearray]:
         if self._route.method == "GET":
-            return self.answer(self.parser.from_query(call.query), call.parameters)
-        if call.is_gzip:
-            body = expand(body, self._context.settings.max_body_bytes)
-        return self.answer(self.parser.from_body(body, call.content_type, call.query), call.parameters)
+            request = self.parser.from_query(call.query)
+        else:
+            if call.is_gzip:
+                body = expand(body, self._context.settings.max_body_bytes)
+            request = self.parser.from_body(body, call.content_type, call.query)
+        headers, response = self._respond(request, call.parameters)
+        answer = bytearray()
+        _encoder.encode_into(response, answer)  # `encode` crashes when it runs out of memory, and this does not.
+        return headers, answer
 
     def answer(self, request: Request, parameters: dict[str, str]) -> tuple[Headers, bytes]:
+        headers, response = self._respond(request, parameters)
+        return headers, _encoder.encode(response)
+
+    def _respond(self, request: Request, parameters: dict[str, str]) -> tuple[Headers, object]:
         response = self._route.operation(request, self._context, **parameters)
         if self._route.answer_headers is None:
-            return [], _encode_json(response)
+            return [], response
         added = self._route.answer_headers(response)
-        return [(name.encode(), value.encode()) for name, value in added.items()], _encode_json(response)
+        return [(name.encode(), value.encode()) for name, value in added.items()], response

@@ -83,6 +83,7 @@ def _run(context: Context, listener: socket.socket, seat: Seat, commands: Connec
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    _map_caches(context)
     operations = {route.path: Operation(route, context) for route in ROUTES}
     fork_server = ForkServer(
         lambda channel: Helper(channel, operations, context.registry).run(), closing=[listener, seat, commands, events]
@@ -127,6 +128,13 @@ def _run(context: Context, listener: socket.socket, seat: Seat, commands: Connec
     tell(EXITING, own_counts())
     fork_server.stop()
     keeper.stop()
+
+
+def _map_caches(context: Context) -> None:
+    """A cache is mapped at its first use, which in a helper would count against that request's memory."""
+    for loaded in context.registry:
+        with suppress(MemoryError):
+            loaded.tokenizer.count("")
 
 
 def _follow(commands: Connection, worker: Worker, own_counts: Callable[[], Counts]) -> None:

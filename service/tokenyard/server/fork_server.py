@@ -3,6 +3,7 @@
 The worker cannot fork them itself: it has threads, and a helper would inherit its clients' sockets and bodies.
 """
 
+import asyncio
 import itertools
 import os
 import signal
@@ -14,7 +15,8 @@ from functools import partial
 
 from tokenyard.server.processes import Closable, fork, signal_at_parents_end
 
-_NUMBER = struct.Struct("<Q")  # With a socket it starts the helper of that number, and without one it kills it.
+_COMMAND = struct.Struct("<BQ")  # One of the next, and a helper's number.
+_START, _KILL = 0, 1
 
 
 class ForkServer:
@@ -32,12 +34,25 @@ class ForkServer:
         number = next(self._numbers)
         ours, theirs = socket.socketpair()
         with theirs, suppress(OSError):
-            socket.send_fds(self._control, [_NUMBER.pack(number)], [theirs.fileno()])
+            socket.send_fds(self._control, [_COMMAND.pack(_START, number)], [theirs.fileno()])
         return number, ours
 
     def kill_helper(self, number: int) -> None:
         with suppress(OSError):
-            self._control.sendall(_NUMBER.pack(number))
+            self._control.sendall(_COMMAND.pack(_KILL, number))
+
+    async def fatal_signal(self, number: int) -> int:
+        """What ended a helper whose socket has closed, or 0 if that is not known. Use it in place of `kill_helper`."""
+        try:
+            ours, theirs = socket.socketpair()
+            with ours:
+                with theirs:
+                    socket.send_fds(self._control, [_COMMAND.pack(_KILL, number)], [theirs.fileno()])
+                ours.setblocking(False)
+                return int.from_bytes(await asyncio.get_running_loop().sock_recv(ours, 1))
+        except OSError:
+            self.kill_helper(number)
+            return 0
 
     def has_ended(self) -> bool:
         self._has_ended = self._has_ended or os.waitpid(self._pid, os.WNOHANG)[0] != 0
@@ -57,19 +72,23 @@ def _serve(control: socket.socket, run_helper: Callable[[socket.socket], None]) 
         signal.signal(number, signal.SIG_IGN)
     pids: dict[int, int] = {}  # A helper is reaped only when it is killed, so its id cannot be another's by then.
     while True:
-        message, descriptors, _, _ = socket.recv_fds(control, _NUMBER.size, 1)
+        message, descriptors, _, _ = socket.recv_fds(control, _COMMAND.size, 1)
         if not message:
             break
-        (number,) = _NUMBER.unpack(message)
-        if descriptors:
-            with socket.socket(fileno=descriptors[0]) as channel, suppress(OSError):
-                pids[number] = fork(partial(run_helper, channel), closing=[control])
-        elif number in pids:
-            _kill(pids.pop(number))
+        command, number = _COMMAND.unpack(message)
+        fatal_signal = _kill(pids.pop(number)) if command == _KILL and number in pids else 0
+        for descriptor in descriptors:
+            with socket.socket(fileno=descriptor) as channel, suppress(OSError):
+                if command == _START:
+                    pids[number] = fork(partial(run_helper, channel), closing=[control])
+                else:
+                    channel.send(bytes([fatal_signal]))
     for pid in pids.values():
         _kill(pid)
 
 
-def _kill(pid: int) -> None:
+def _kill(pid: int) -> int:
+    """The signal that ended it, which is another if it was dead already."""
     os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
+    _, status = os.waitpid(pid, 0)
+    return os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0

@@ -88,7 +88,7 @@ class Helper:
         for part in (head + answer,) if len(answer) < MIB else (head, answer):
             self._channel.sendall(part)
 
-    def _perform(self, call: Call, body_size: int) -> tuple[Report, bytes]:
+    def _perform(self, call: Call, body_size: int) -> tuple[Report, bytes | bytearray]:
         try:
             headers, answer = self._operations[call.path].perform(call, self._incoming.read(body_size))
         except Exception as error:

@@ -6,11 +6,15 @@ share of the memory, and a job that runs out of its share is run again with ever
 """
 
 import asyncio
+import logging
 import os
+import signal
 from collections import deque
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
+from typing import Any
 
 from tokenyard.api.admission import Admission
 from tokenyard.api.calls import Answer, Call
@@ -24,12 +28,15 @@ from tokenyard.server.helper_link import HelperLink
 from tokenyard.server.seat import Seat
 from tokenyard.settings import MIB, Settings
 
+logger = logging.getLogger(__name__)
+
 _BRIEF_BODY_BYTES = 2 * MIB
 # Even a job with no body takes this much room, which bounds the queues.
 _JOB_BYTES = 256 << 10
 _FEWEST_JOBS = 16
 _MOST_LONG_JOBS = 64  # A longer queue of them would take the room that brief jobs need.
 _NO_HELPER = "The server is busy: no helper is free. Try again in a second."
+_LOST = "The process that had this request ended. Try again, or send less at a time."
 
 
 @dataclass(eq=False, slots=True)
@@ -63,7 +70,7 @@ class HelperPool:
         self._running: dict[HelperLink, _Job] = {}
         self._brief_jobs: deque[_Job] = deque()
         self._long_jobs: deque[_Job] = deque()
-        self._connecting: set[asyncio.Task[object]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
         # The live helpers, and the counters of the rest. Replaced as one, so that a scrape counts each once.
         self._helpers: tuple[frozenset[HelperLink], Figures] = frozenset(), {}
 
@@ -128,7 +135,8 @@ class HelperPool:
         if job is None:
             return
         if report.out_of_memory:
-            self._retry_with_more_memory(job)
+            needed = f"more than {job.memory_bytes} bytes of memory"
+            self._retry_with_more_memory(job, otherwise=_past_limit(needed, "max_work_memory_bytes"))
         elif not job.outcome.done():
             job.outcome.set_result(report.problem or (report.headers, pieces))
         if report.is_last:
@@ -141,16 +149,28 @@ class HelperPool:
     def on_lost(self, link: HelperLink) -> None:
         """The next tick replaces it. Doing so now would spin while helpers cannot be started."""
         if job := self._running.get(link):
-            job.refuse(OverloadedError("The process that had this request ended. Try again, or send less at a time."))
+            self._forget(link)
+            self._spawn(self._settle_lost(job, link.number))
         self._discard(link)
         self._dispatch()
 
-    def _retry_with_more_memory(self, job: _Job) -> None:
+    async def _settle_lost(self, job: _Job, number: int) -> None:
+        """Compiled code may crash when it is refused memory, as msgspec's encoder does."""
+        fatal_signal = await self._fork_server.fatal_signal(number)
+        if fatal_signal in (signal.SIGSEGV, signal.SIGABRT):
+            fields = {"request_id": job.call.request_id.decode(), "signal": fatal_signal, "cap": job.memory_bytes}
+            logger.warning("A helper crashed, perhaps at its memory cap", extra={"fields": fields})
+            self._retry_with_more_memory(job, otherwise=OverloadedError(_LOST))
+            self._dispatch()
+        else:
+            job.refuse(OverloadedError(_LOST))
+
+    def _retry_with_more_memory(self, job: _Job, *, otherwise: TokenyardError) -> None:
         for slots in (1, self._settings.threads):
             if self._memory_for(slots) > job.memory_bytes:
                 self._queue(job, slots)
                 return
-        job.refuse(_past_limit(f"more than {job.memory_bytes} bytes of memory", "max_work_memory_bytes"))
+        job.refuse(otherwise)
 
     def _memory_for(self, slots: int) -> int:
         total = self._settings.max_work_memory_bytes
@@ -195,14 +215,17 @@ class HelperPool:
         self._seat.hold_slots(sum(job.slots for job in self._running.values()))
 
     def _discard(self, link: HelperLink) -> None:
-        links, ended = self._helpers
-        if link in links:
-            self._helpers = links - {link}, add_counters(ended, link.figures)
-            self._running.pop(link, None)
-            with suppress(ValueError):
-                self._idle.remove(link)
+        if link in self._helpers[0]:
+            self._forget(link)
             self._fork_server.kill_helper(link.number)
             link.close()
+
+    def _forget(self, link: HelperLink) -> None:
+        links, ended = self._helpers
+        self._helpers = links - {link}, add_counters(ended, link.figures)
+        self._running.pop(link, None)
+        with suppress(ValueError):
+            self._idle.remove(link)
 
     def _replenish(self) -> None:
         with suppress(OSError):  # There are no descriptors to spare, until some client leaves.
@@ -213,9 +236,12 @@ class HelperPool:
         number, channel = self._fork_server.start_helper()
         link = HelperLink(number, self)
         self._helpers = self._helpers[0] | {link}, self._helpers[1]
-        task = asyncio.create_task(asyncio.get_running_loop().connect_accepted_socket(lambda: link, channel))
-        self._connecting.add(task)
-        task.add_done_callback(self._connecting.discard)
+        self._spawn(asyncio.get_running_loop().connect_accepted_socket(lambda: link, channel))
+
+    def _spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
 
 def _past_limit(amount: str, setting: str) -> LimitError:
