@@ -14,14 +14,14 @@ from tokenyard.api.content_coding import is_gzip
 from tokenyard.api.error_handler import send_problem
 from tokenyard.api.light import LIGHT_TYPES, SMALL_BYTES
 from tokenyard.api.problems import NotReadyError, OverloadedError, Problem, StalledError, problem_for
-from tokenyard.api.request_state import PIECE_BYTES, REQUEST_STATE, STALLED, ClientLeft, RequestState
+from tokenyard.api.request_state import PIECE_BYTES, REQUEST_STATE, STALLED, ClientLeft, RequestState, declared_size
 from tokenyard.api.route import Route
 from tokenyard.api.service import Service
+from tokenyard.api.turns import SHED
 from tokenyard.errors import TokenyardError
 from tokenyard.operations.context import over_limit
 
 _PARAMETER = re.compile(r"{(\w+)}([^/]*)")  # Its name, and the suffix that follows it in the same segment.
-_SHED = "The server is busy: it has more requests than it can answer in time. Try again in a second."
 
 
 def operation_handler(route: Route, service: Service) -> litestar.asgi | litestar.route:
@@ -98,7 +98,7 @@ class _Endpoint:
     async def _answer(self, state: RequestState, receive: Any, parameters: dict[str, str]) -> Answer | Problem:
         service, headers = self._service, state.headers
         if state.is_shed:
-            raise OverloadedError(_SHED)
+            raise OverloadedError(SHED)
         body: bytes | bytearray = b""
         compressed = False
         if self._route.method == "POST":
@@ -133,8 +133,7 @@ class _Endpoint:
 
     async def _read_body(self, state: RequestState, receive: Any) -> bytes | bytearray:
         service = self._service
-        if declared := state.headers.get(b"content-length"):
-            self._check_size(int(declared.lstrip(b"0") or b"0"))
+        self._check_size(declared_size(state.scope["headers"]))
         turn = service.turns.number
         message = await receive()
         if message["type"] != "http.request":
@@ -147,7 +146,7 @@ class _Endpoint:
         # Bodies that come after their heads can all come in one turn.
         is_late = service.turns.number != turn and service.light_work.takes_size(len(body))
         if is_late and not service.turns.is_free() and not await service.turns.wait():
-            raise OverloadedError(_SHED)
+            raise OverloadedError(SHED)
         return body
 
     async def _read_rest(self, body: bytearray, state: RequestState, receive: Any) -> bytearray:

@@ -20,22 +20,31 @@ def error_response(request: AnyRequest, raised: Exception) -> Response[bytes]:
     """Litestar's exception handler."""
     route = _route_of(request)
     problem = problem_for(_error_for(raised, request, route))
-    media_type, headers, body = _prepare(problem, route, RequestState.of(request.scope))
+    _give_up_unsent_body(RequestState.of(request.scope))
+    media_type, headers, body = _prepare(problem, route)
     return Response(body, status_code=problem.status, media_type=media_type, headers=headers)
 
 
 async def send_problem(problem: Problem, route: Route, state: RequestState) -> None:
-    media_type, headers, body = _prepare(problem, route, state)
-    headers |= {"content-type": media_type, "content-length": str(len(body))}
-    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-    await state.send({"type": "http.response.start", "status": problem.status, "headers": encoded})
+    _give_up_unsent_body(state)
+    headers, body = problem_response(problem, route)
+    await state.send({"type": "http.response.start", "status": problem.status, "headers": headers})
     await state.send({"type": "http.response.body", "body": body})
 
 
-def _prepare(problem: Problem, route: Route | None, state: RequestState) -> tuple[str, dict[str, str], bytes]:
-    """The response's media type, other headers and body."""
+def problem_response(problem: Problem, route: Route) -> tuple[list[tuple[bytes, bytes]], bytes]:
+    media_type, headers, body = _prepare(problem, route)
+    headers |= {"content-type": media_type, "content-length": str(len(body))}
+    return [(name.encode(), value.encode()) for name, value in headers.items()], body
+
+
+def _give_up_unsent_body(state: RequestState) -> None:
     if state.body_pending and b"expect" in state.headers and state.headers.get(b"content-length"):
         state.abandon_body()  # The client waits for a `100 Continue`, which will not come.
+
+
+def _prepare(problem: Problem, route: Route | None) -> tuple[str, dict[str, str], bytes]:
+    """The response's media type, other headers and body."""
     headers = {
         401: {"www-authenticate": "Bearer"},
         405: {"allow": ", ".join(route.methods) if route else "GET, HEAD"},

@@ -37,10 +37,13 @@ class RequestMiddleware:
 
         # Never the URL, which can hold a user's text.
         route = state.route_label or scope.get("path_template", "unmatched")
-        seconds = perf_counter() - started
-        service.request_metrics.record(route, state.status, seconds)
-        if service.settings.access_log:
-            _log_access(state, route, seconds)
+        record(service, state, route, perf_counter() - started)
+
+
+def record(service: Service, state: RequestState, route: str, seconds: float) -> None:
+    service.request_metrics.record(route, state.status, seconds)
+    if service.settings.access_log:
+        _log_access(state, route, seconds)
 
 
 async def _answer_preflight(state: RequestState) -> None:

@@ -25,6 +25,14 @@ class ClientLeft(Exception):
     """There is nobody to answer."""
 
 
+def declared_size(headers: list[tuple[bytes, bytes]]) -> int:
+    """The Content-Length, which the parser has checked, or 0."""
+    for name, value in headers:
+        if name == b"content-length":
+            return int(value.lstrip(b"0") or b"0")
+    return 0
+
+
 class _RequestIds:
     def __init__(self) -> None:
         self.restart()

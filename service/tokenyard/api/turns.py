@@ -5,10 +5,13 @@ from collections import deque
 from itertools import islice
 from time import perf_counter
 
-# While there is a line, a turn lasts as long as the loop spent on all else since the last, within these bounds.
-# Otherwise reading new requests would leave no time for answering them.
+SHED = "The server is busy: it has more requests than it can answer in time. Try again in a second."
+
+# While there is a line, a turn lasts this share of what the loop spent on all else since the last, within these bounds.
+# Otherwise clients that retry at once would leave no time for answering.
+_SHARE = 0.25
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.005, 0.02
-_WOKEN_EACH_TURN = 128  # Those of them that find the turn used up keep their places.
+_SPARE_WAKINGS = 8  # Those who wake to find the turn used up keep their places, but have cost time.
 _LONG_LINE = 16
 # A shorter line that has waited this long comes from a pause of the whole process, and soon clears by itself.
 _OVERLOADED_LINE = 128
@@ -21,7 +24,7 @@ class Turns:
         self.number = 0
         self._turn_ends: float | None = None
         self._last_ended = 0.0
-        self._refusals = 0
+        self._refusals = self._departures = 0
         self._line: deque[tuple[float, asyncio.Event]] = deque()
 
     def is_free(self) -> bool:
@@ -31,30 +34,33 @@ class Turns:
     def is_crowded(self) -> bool:
         return len(self._line) >= _LONG_LINE
 
+    def is_overloaded(self) -> bool:
+        return len(self._line) >= _OVERLOADED_LINE and perf_counter() - self._line[0][0] > _PATIENCE_SECONDS
+
     async def wait(self) -> bool:
         """After `is_free` has said no, waits for a turn with time to spare. False if the request should be shed.
 
         Newcomers are shed, so that the line stays short and those who have waited are answered. Even a refusal takes
         time, so only so many are made at once.
         """
-        now, call = perf_counter(), asyncio.Event()
-        is_shed = len(self._line) >= _OVERLOADED_LINE and now - self._line[0][0] > _PATIENCE_SECONDS
+        is_shed, call = self.is_overloaded(), asyncio.Event()
         if is_shed and self._refusals < _REFUSALS_EACH_TURN:
             self._refusals += 1
             return False
-        self._line.append(place := (now, call))
+        self._line.append(place := (perf_counter(), call))
         try:
             while await call.wait() and not self.has_time():
                 call.clear()
         finally:
             self._line.remove(place)
+            self._departures += 1
             self.has_time()  # Even if this one was cancelled, some turn must end and wake the next.
         return not is_shed
 
     def has_time(self) -> bool:
         now = perf_counter()
         if self._turn_ends is None:
-            seconds = min(now - self._last_ended, _LONGEST_SECONDS) if self._line else 0
+            seconds = min((now - self._last_ended) * _SHARE, _LONGEST_SECONDS) if self._line else 0
             self._turn_ends = now + max(seconds, _SHORTEST_SECONDS)
             asyncio.get_running_loop().call_soon(self._end_turn)
         return now < self._turn_ends
@@ -62,5 +68,6 @@ class Turns:
     def _end_turn(self) -> None:
         self.number += 1
         self._turn_ends, self._last_ended, self._refusals = None, perf_counter(), 0
-        for _, call in islice(self._line, _WOKEN_EACH_TURN):
+        for _, call in islice(self._line, 2 * self._departures + _SPARE_WAKINGS):
             call.set()
+        self._departures = 0

@@ -31,9 +31,6 @@ from tokenyard.settings import MIB, Settings
 logger = logging.getLogger(__name__)
 
 _BRIEF_BODY_BYTES = 2 * MIB
-# Even a job with no body takes this much room, which bounds the queues.
-_JOB_BYTES = 256 << 10
-_FEWEST_JOBS = 16
 _MOST_LONG_JOBS = 64  # A longer queue of them would take the room that brief jobs need.
 _NO_HELPER = "The server is busy: no helper is free. Try again in a second."
 _LOST = "The process that had this request ended. Try again, or send less at a time."
@@ -75,7 +72,7 @@ class HelperPool:
         self._helpers: tuple[frozenset[HelperLink], Figures] = frozenset(), {}
 
     async def run(self, call: Call, body: bytes | bytearray, state: RequestState) -> Answer | Problem:
-        self._admission.admit(state, max(len(body), min(_JOB_BYTES, self._admission.budget // _FEWEST_JOBS)))
+        self._admission.admit_job(state, len(body))
         job = _Job(call, body, state, asyncio.get_running_loop().create_future())
         self._queue(job, slots=0 if len(body) <= _BRIEF_BODY_BYTES else 1)
         self._dispatch()

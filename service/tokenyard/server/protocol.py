@@ -12,7 +12,8 @@ from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tokenyard.api.problems import OverloadedError, StalledError, closing_response
-from tokenyard.api.request_state import ABORT, DISCONNECTED, REQUEST_STATE, STALLED, ClientLeft
+from tokenyard.api.request_state import ABORT, DISCONNECTED, REQUEST_STATE, STALLED, ClientLeft, declared_size
+from tokenyard.api.shedding import early_refusal
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
 from tokenyard.server.connections import LINGER_SECONDS, Connections
 from tokenyard.server.output import Output
@@ -72,6 +73,10 @@ class HttpProtocol(HttpToolsProtocol):
         if self._output.has_ended:
             return
         self._received += len(data)
+        if len(data) > _SLICE_BYTES and not (self._unparsed or self.pipeline) and len(data) <= self._body_bytes_due():
+            self._feed(data)
+            self._group.note_growth(len(self.cycle.body))
+            return
         if len(data) <= _SLICE_BYTES and not (self._unparsed or self.pipeline or self._group.hand_over):
             self._feed(data)
         elif self._unparsed:  # Whatever stopped the parsing will start it again.
@@ -87,13 +92,13 @@ class HttpProtocol(HttpToolsProtocol):
         while not self.pipeline and not self._output.is_closing():
             if (is_retired and self._stops_for_handover(data[position:])) or position >= len(data):
                 break
-            if position and not self._group.parsing.has_time():
+            due = self._body_bytes_due()
+            if position and not due and not self._group.parsing.has_time():
                 self.loop.call_soon(self.parse)
                 break
-            due = self._body_bytes_due()
-            end = position + max(_SLICE_BYTES, due)
-            if is_retired:  # A request ends with its declared length, or else with a line.
-                end = position + due if due > 0 else self._unparsed.find(b"\n", position, end) + 1 or end
+            end = position + (due or _SLICE_BYTES)
+            if is_retired and not due:  # A request with no declared length ends with a line.
+                end = self._unparsed.find(b"\n", position, end) + 1 or end
             self._feed(data[position:end])
             position = end
         self._keep(self._unparsed[position:])
@@ -119,8 +124,7 @@ class HttpProtocol(HttpToolsProtocol):
     def _body_bytes_due(self) -> int:
         if self._is_in_head or self.cycle is None or not self.cycle.more_body:
             return 0
-        declared = next((value for name, value in self.headers if name == b"content-length"), b"")
-        return int(declared.lstrip(b"0") or b"0") - self._body_bytes
+        return max(0, declared_size(self.headers) - self._body_bytes)
 
     def _feed(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)
@@ -142,9 +146,9 @@ class HttpProtocol(HttpToolsProtocol):
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
-        self._is_in_head = False
         self._last_head_bytes, self._head_bytes, self._body_bytes = self._head_bytes, 0, 0
         super().on_headers_complete()
+        self._is_in_head = False  # Only now, so that `_refuses_early` can tell a new request from a queued one.
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0  # It also limits what comes between chunks and after them.
@@ -158,6 +162,8 @@ class HttpProtocol(HttpToolsProtocol):
             self.cycle.message_event.set()
 
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
+        if self._refuses_early(cycle):
+            return
         # No body follows a `100 Continue` or the answer to a HEAD, so neither may be held back.
         if not cycle.waiting_for_100_continue and cycle.scope["method"] != "HEAD":
             self._output.hold_back_head()
@@ -165,6 +171,17 @@ class HttpProtocol(HttpToolsProtocol):
         cycle.scope[ABORT] = self.transport.abort
         self._running = cycle
         super()._start_asgi_task(cycle, app)
+
+    def _refuses_early(self, cycle: Any) -> bool:
+        """The connection stays open, and `on_body` passes over the rest of the request."""
+        is_new = self._is_in_head and cycle.scope is self.scope
+        is_usual = is_new and cycle.keep_alive and not (cycle.waiting_for_100_continue or self.flow.write_paused)
+        if is_usual and (refusal := early_refusal(self._group.service, cycle.scope, cycle.default_headers)):
+            self.transport.write(refusal)
+            cycle.response_started = cycle.response_complete = True
+            cycle.on_response = None  # A reference cycle would keep the connection until the garbage collector ran.
+            return True
+        return False
 
     def on_response_complete(self) -> None:
         """As uvicorn's, but with no timer to set and cancel: `check_progress` closes idle connections."""

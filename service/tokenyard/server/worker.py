@@ -47,7 +47,7 @@ class Worker(uvicorn.Server):
         on_tick: Callable[[], None],
     ) -> None:
         settings = service.settings
-        self._connections = Connections(settings.read_timeout, mid_answer)
+        self._connections = Connections(service, mid_answer)
         config = uvicorn.Config(
             create_app(service, render_metrics),
             interface="asgi3",
