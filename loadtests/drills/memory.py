@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import Any
 
+from loadtests.drills.cgroup import add_cgroup_option
 from loadtests.drills.support import BOUND_MIB, MIB, PeakMemory, conclude, resident_mib, temporary_store
 from loadtests.workload import cut_text
 from tests.support.server import Server
@@ -112,8 +113,14 @@ def measure(server: Server, cases: Iterable[Case]) -> Iterator[tuple[int, float]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--crowd", type=int, default=CROWD, help=f"costly requests at once (default: {CROWD})")
-    crowd = parser.parse_args().crowd
-    with temporary_store() as store, Server(store) as server, PeakMemory(server, every=0.05) as peak:
+    add_cgroup_option(parser)
+    arguments = parser.parse_args()
+    crowd, cgroup = arguments.crowd, arguments.cgroup
+    with (
+        temporary_store() as store,
+        Server(store, launcher=cgroup.launcher if cgroup else ()) as server,
+        PeakMemory(server, every=0.05) as peak,
+    ):
         cap_worker(server)
         answers = {status for status, _ in measure(server, ordinary())}
         refusals = list(measure(server, past_a_limit()))
@@ -132,6 +139,7 @@ def main() -> None:
             "the costliest were answered or refused": statuses.keys() <= {200, 413, 503} and not errors,
             f"memory stayed under {BOUND_MIB} MiB": peak.mib < BOUND_MIB,
         }
+        | (cgroup.report() if cgroup else {})
     )
 
 

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import psutil
 
 from loadtests.drills.bad_neighbours import FINE, NEIGHBOURS
+from loadtests.drills.cgroup import add_cgroup_option
 from loadtests.drills.support import BOUND_MIB, PeakMemory, conclude, options, temporary_store
 from tests.support.hostile import add_hostile, hostile_chat
 from tests.support.server import Server, is_alive
@@ -113,13 +114,15 @@ def main() -> None:
     parser = options(__doc__, seconds=60)
     parser.add_argument("--each", type=float, default=0, metavar="SECONDS", help="first run each alone for this long")
     parser.add_argument("--only", nargs="+", choices=NEIGHBOURS, default=list(NEIGHBOURS), metavar="NAME")
+    add_cgroup_option(parser)
     arguments = parser.parse_args()
+    cgroup = arguments.cgroup
     rounds = [(name, [name], arguments.each) for name in arguments.only if arguments.each]
     rounds.append(("together", arguments.only, arguments.seconds))
     results, p99s, worsts = [], [], []
     with temporary_store() as store:
         add_hostile(store)
-        with Server(store) as server:
+        with Server(store, launcher=cgroup.launcher if cgroup else ()) as server:
             stopping = seconds_to_stop(server)
             print("| Neighbours | /count p99, worst | /healthz p99, worst | Peak | Outcomes |\n|---|--:|--:|--:|---|")
             for label, names, seconds in rounds:
@@ -150,6 +153,7 @@ def main() -> None:
             "work stopped within a second of its client leaving": stopping < 1,
             f"memory stayed under {BOUND_MIB} MiB": max(result.peak_mib for result in results) < BOUND_MIB,
         }
+        | (cgroup.report() if cgroup else {})
     )
 
 

@@ -67,7 +67,8 @@ def running(command: list[str], port: int) -> Iterator[None]:
 def resident_mib(server: Server) -> float:
     """Of all its processes, with the pages that they share counted once. Linux only."""
     total = 0
-    for process in server.processes():
+    supervisor = psutil.Process(server.process.pid)
+    for process in [supervisor, *supervisor.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total / MIB

@@ -67,7 +67,8 @@ def _live_children(parent):
 class Server:
     """`tokenyard serve` on a free port, for the length of a `with` block. With `store=None` it gets no --store."""
 
-    def __init__(self, store, *flags, env=None):
+    def __init__(self, store, *flags, env=None, launcher=()):
+        self._launcher = launcher
         self._arguments = ["serve", "--port", "0", *(["--store", store] if store else []), *flags]
         self._environment = environment({"TOKENYARD_SHUTDOWN_DELAY": 0} | (env or {}))
 
@@ -76,7 +77,7 @@ class Server:
         self._log_path = Path(self._folder.name, "log")
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *map(str, self._arguments)],
+                [*self._launcher, *COMMAND, *map(str, self._arguments)],
                 env=self._environment,
                 stdout=log,
                 stderr=log,
