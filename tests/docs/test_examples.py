@@ -2,7 +2,7 @@
 
 In a `console` block, each `$ curl` command is followed by its answer. There `"..."` stands for any value, and a
 bare `...` at the end of an object or a list for more members. A `python` or `ts` block is run whole, and must print
-what its `=>` comments say. Nothing else is run.
+what its `=>` comments say.
 """
 
 import json
@@ -15,14 +15,15 @@ import playwright
 import pytest
 
 from tests.support.providers import PROVIDERS_VOCABULARIES, add_providers_vocabulary
-from tests.support.server import Server, environment
+from tests.support.server import Server, environment, run_cli
+from tests.support.vocabularies import HUB
 from tokenyard import Store
 from tokenyard.store.catalogue import DEFAULT_SET, DEMO
 from tokenyard.store.download import Downloader
 from tokenyard.store.pull import pull
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/api.md", "docs/chunking.md", "docs/cost.md", "docs/inputs.md", "docs/models.md"]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ("api", "chunking", "cost", "inputs", "models", "templates"))]
 TEST_NAMES = {"bert-base-uncased": "bert", "t5-small": "t5"}
 # Playwright brings a Node.js that is new enough to run TypeScript.
 NODE = Path(playwright.__file__).parent / "driver" / "node"
@@ -73,7 +74,7 @@ def abridged(actual, shown):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, full_store):
-    """Where the examples run, with the default tokenizers in ./store."""
+    """Where the examples run, with the default tokenizers and an open model's in ./store."""
     path = tmp_path_factory.mktemp("examples")
     store = Store(path / "store")
     for name in DEFAULT_SET:
@@ -82,6 +83,8 @@ def folder(tmp_path_factory, full_store):
         else:
             store.add(name, Store(full_store).resolve(TEST_NAMES.get(name, name)).read_source(), origin="a test")
     pull(store, DEMO, Downloader())
+    chat_model = Store(full_store).resolve("smollm2").read_source()
+    store.add("smollm2-135m-instruct", chat_model, origin=f"hf:{HUB['smollm2'][0]}@main")
     return path
 
 
@@ -103,6 +106,14 @@ def test_an_example_gives_what_the_page_shows(folder, address, language, code, s
         assert abridged(json.loads(result.stdout), expected) == expected
     else:
         assert result.stdout.splitlines() == shown
+
+
+def test_the_example_of_a_log_can_be_audited(folder):
+    (line,) = re.findall(r"^```json\n(.*)", (ROOT / "docs/accuracy.md").read_text(), re.MULTILINE)
+    (folder / "log.jsonl").write_text(line)
+    result = run_cli("audit", folder / "log.jsonl", "--store", folder / "store")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert re.search(r"gpt-4o +text +1 +100.0%", result.stdout), result.stdout
 
 
 def test_the_api_page_has_examples_in_each_language():
