@@ -12,7 +12,7 @@ from tests.support.engines import real_spec
 from tests.support.patterns import llama_cpp_chains, split
 from tokenyard import spec
 from tokenyard.tokenizer import Tokenizer
-from tokenyard.tokenizer.pre_tokenizers import needs_regex
+from tokenyard.tokenizer.matchers import needs_regex
 
 # One that looks behind, one that can match nothing, and one that gets too few safe boundaries to use them.
 OTHERS = [(r" ?\b\w+\b| ?[^\s\w]+|\s+",), (r" ?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+|\s*",), (r" ?\S{1,6}|\s+",)]

@@ -250,21 +250,21 @@ class AddedToken(Struct, frozen=True):
     normalized: bool = False
 
 
-class Part(Struct, frozen=True):
+class Slot(Struct, frozen=True):
     """One place in a template: the first text, the second, or the id of a wrapping token."""
 
     content: Literal["A", "B"] | int
     type_id: int = 0
 
 
-Template = tuple[Part, ...]
+Template = tuple[Slot, ...]
 
 
 class Wrapping(Struct, frozen=True):
     """How texts become a model's input: the ids around them, and whether offsets leave out a token's spaces."""
 
-    single: Template = (Part("A"),)
-    pair: Template | None = (Part("A"), Part("B", 1))  # None: the file's is missing or damaged.
+    single: Template = (Slot("A"),)
+    pair: Template | None = (Slot("A"), Slot("B", 1))  # None: the file's is missing or damaged.
     trim_offsets: bool = False
     keeps_prefix_space: bool = False
     pad_id: int | None = None
@@ -278,8 +278,8 @@ class Wrapping(Struct, frozen=True):
         return _leading_ids(self.single[len(self.before) + 1 :])
 
 
-def _leading_ids(parts: Template) -> tuple[int, ...]:
-    return tuple(int(part.content) for part in takewhile(lambda part: part.content != "A", parts))
+def _leading_ids(slots: Template) -> tuple[int, ...]:
+    return tuple(int(slot.content) for slot in takewhile(lambda slot: slot.content != "A", slots))
 
 
 class Spec(Struct, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from tests.support.oracles import oracle, special_tokens_mode
 from tests.support.patterns import ALPHABET, BEHAVIORS, assert_words, random_pattern, split, tokenizers_words
 from tests.support.texts import FRAGMENTS
 from tokenyard.tokenizer import Sample, Tokenizer
-from tokenyard.tokenizer.pre_tokenizers import needs_regex
+from tokenyard.tokenizer.matchers import needs_regex
 
 PROBE = "ab ba abab " + "".join(FRAGMENTS)
 VOCABULARIES = ("gpt2", "smollm2", "cl100k_base", "o200k_base", "bert", "t5", "albert", "t5-sp", "mistral-v1")

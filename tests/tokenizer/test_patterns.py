@@ -24,10 +24,11 @@ from tokenyard import spec
 from tokenyard.errors import ArtifactError
 from tokenyard.formats import PATTERNS
 from tokenyard.kernel.stages.text import Stages
+from tokenyard.tokenizer.matchers import needs_regex
 from tokenyard.tokenizer.normalizers import normalizer_stages
 from tokenyard.tokenizer.patterns import segmenter
 from tokenyard.tokenizer.plan import normalized
-from tokenyard.tokenizer.pre_tokenizers import needs_regex, pre_tokenizer_steps, segmenter_before
+from tokenyard.tokenizer.pre_tokenizers import pre_tokenizer_steps, segmenter_before
 
 LLAMA_CPP_ONLY = r"\p{AFMoE_digits}"  # A name for code of its own, and no regular expression.
 FOUR_IN_A_ROW = ["".join(four) for four in itertools.product("('/Ls中\u03017 \n\t", repeat=4)]

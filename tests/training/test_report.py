@@ -5,7 +5,7 @@ from tests.training.support import train
 from tokenyard.tokenizer import Tokenizer
 from tokenyard.training import Options, Training
 from tokenyard.training.options import MERGING
-from tokenyard.training.report import Row, Sample
+from tokenyard.training.report import Excerpts, Row
 
 
 def report_on(passages, algorithm, **options):
@@ -40,8 +40,8 @@ def test_a_smaller_size_does_what_training_to_that_size_would(algorithm):
         assert row.bytes_per_token == len(text.encode()) / Tokenizer(smaller.spec).count(text)
 
 
-def test_the_sample_is_bounded_and_spread_over_the_whole_stream():
-    sample = Sample(step=10, max_chars=100)
+def test_the_excerpts_are_bounded_and_spread_over_the_whole_stream():
+    excerpts = Excerpts(step=10, max_chars=100)
     for number in range(1, 10_001):
-        sample.offer(f"{number:05}")
-    assert list(map(int, sample.passages)) == list(range(640, 10_001, 640))
+        excerpts.offer(f"{number:05}")
+    assert list(map(int, excerpts.passages)) == list(range(640, 10_001, 640))

@@ -8,6 +8,7 @@ from tokenyard import spec
 from tokenyard.errors import UnsupportedError
 
 MARK_SPACES = spec.Metaspace(prepend_scheme="never", split=False)
+UNMARK_SPACES = (spec.Replace(spec.Pattern(spec.SPACE_MARK), " "), spec.ByteFallback(), spec.Fuse())
 
 
 class Kind(IntEnum):

@@ -29,7 +29,7 @@ class RobertaProcessing(BertProcessing, frozen=True):
     add_prefix_space: bool = True
 
 
-class _Piece(Struct):
+class _Item(Struct):
     id: str
     type_id: int = 0
 
@@ -38,11 +38,11 @@ class _TemplateToken(Struct):
     ids: list[int]
 
 
-_Pieces = list[dict[str, _Piece]]
+_Items = list[dict[str, _Item]]
 
 
 class TemplateProcessing(spec.Component, frozen=True):
-    single: _Pieces
+    single: _Items
     special_tokens: dict[str, _TemplateToken]
     pair: Any = None
 
@@ -65,32 +65,32 @@ def read_wrapping(value: Any) -> spec.Wrapping:
 
 
 def _single(processor: TemplateProcessing) -> spec.Template:
-    parts = _parts(processor.single, processor.special_tokens)
-    if sum(isinstance(part.content, str) for part in parts) != 1:
+    slots = _slots(processor.single, processor.special_tokens)
+    if sum(isinstance(slot.content, str) for slot in slots) != 1:
         raise UnsupportedError("its TemplateProcessing does not hold the text exactly once, which is not supported.")
-    return tuple(spec.Part("A", part.type_id) if part.content == "B" else part for part in parts)
+    return tuple(spec.Slot("A", slot.type_id) if slot.content == "B" else slot for slot in slots)
 
 
 def _pair(processor: TemplateProcessing) -> spec.Template | None:
     try:
-        parts = _parts(msgspec.convert(processor.pair, _Pieces), processor.special_tokens)
+        slots = _slots(msgspec.convert(processor.pair, _Items), processor.special_tokens)
     except (msgspec.ValidationError, ArtifactError):
         return None
-    return parts if sorted(part.content for part in parts if isinstance(part.content, str)) == ["A", "B"] else None
+    return slots if sorted(slot.content for slot in slots if isinstance(slot.content, str)) == ["A", "B"] else None
 
 
-def _parts(pieces: _Pieces, tokens: Mapping[str, _TemplateToken]) -> spec.Template:
-    parts = []
-    for piece in pieces:
-        if text := piece.get("Sequence"):
-            parts.append(spec.Part("B" if text.id == "B" else "A", text.type_id))
-        elif (token := piece.get("SpecialToken")) and token.id in tokens:
-            parts += [spec.Part(id, token.type_id) for id in tokens[token.id].ids]
+def _slots(items: _Items, tokens: Mapping[str, _TemplateToken]) -> spec.Template:
+    slots = []
+    for item in items:
+        if text := item.get("Sequence"):
+            slots.append(spec.Slot("B" if text.id == "B" else "A", text.type_id))
+        elif (token := item.get("SpecialToken")) and token.id in tokens:
+            slots += [spec.Slot(id, token.type_id) for id in tokens[token.id].ids]
         else:
             raise ArtifactError(
                 "its TemplateProcessing uses a token that it does not define. Use the publisher's file."
             )
-    return tuple(parts)
+    return tuple(slots)
 
 
 def write_post_processors(wrapping: spec.Wrapping, names: Mapping[int, str]) -> list[object]:
@@ -101,17 +101,17 @@ def write_post_processors(wrapping: spec.Wrapping, names: Mapping[int, str]) -> 
     if (wrapping.single, pair) == (plain.single, plain.pair):
         return steps
 
-    def piece(part: spec.Part) -> object:
+    def item(slot: spec.Slot) -> object:
         kind, id = (
-            ("Sequence", part.content) if isinstance(part.content, str) else ("SpecialToken", names[part.content])
+            ("Sequence", slot.content) if isinstance(slot.content, str) else ("SpecialToken", names[slot.content])
         )
-        return {kind: {"id": id, "type_id": part.type_id}}
+        return {kind: {"id": id, "type_id": slot.type_id}}
 
-    ids = [part.content for part in wrapping.single + pair if isinstance(part.content, int)]
+    ids = [slot.content for slot in wrapping.single + pair if isinstance(slot.content, int)]
     template = {
         "type": "TemplateProcessing",
-        "single": list(map(piece, wrapping.single)),
-        "pair": list(map(piece, pair)),
+        "single": list(map(item, wrapping.single)),
+        "pair": list(map(item, pair)),
         "special_tokens": {names[id]: {"id": names[id], "ids": [id], "tokens": [names[id]]} for id in ids},
     }
     return [*steps, template]

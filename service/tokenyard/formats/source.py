@@ -15,8 +15,8 @@ from tokenyard.formats.detection import Format, detect_format
 from tokenyard.formats.files import is_merges
 from tokenyard.formats.folder import GENERIC, choose_class, named_tokens, read_folder, with_stated_tokens
 from tokenyard.formats.gguf import Metadata, is_gguf, read_gguf, tokenizer_config
-from tokenyard.formats.model_inputs import with_model_inputs
 from tokenyard.formats.numbering import holder_of
+from tokenyard.formats.pairs_and_padding import with_pairs_and_padding
 from tokenyard.formats.sidecars import ADDED_TOKENS, CONFIG, LEGACY_TEMPLATE, MODEL_CONFIG, Sidecars, is_sidecar
 from tokenyard.formats.tekken import read_tekken
 from tokenyard.formats.tiktoken import read_tiktoken
@@ -120,7 +120,7 @@ def read_spec(source: Source) -> Spec:
         elif source.tokenizer_class and format == "tekken":
             start = [token.id for token in spec.added_tokens if token.content == "<s>"]
             spec = replace(spec, wrapping=like_llama(start, []))
-        spec = with_model_inputs(spec, source.sidecars)
+        spec = with_pairs_and_padding(spec, source.sidecars)
         return replace(spec, normalizers=(NFC(), *spec.normalizers)) if source.nfc else spec
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
-from tokenyard.spec import Part, Template, Wrapping
+from tokenyard.spec import Slot, Template, Wrapping
 
 Style = Callable[[Sequence[int], Sequence[int]], Wrapping]
 
 
 def template(first: Iterable[int | Literal["A", "B"]], second: Iterable[int | Literal["A", "B"]] = ()) -> Template:
-    """The parts whose type id is 0, and then those whose type id is 1."""
-    return (*(Part(each, 0) for each in first), *(Part(each, 1) for each in second))
+    """The slots whose type id is 0, and then those whose type id is 1."""
+    return (*(Slot(each, 0) for each in first), *(Slot(each, 1) for each in second))
 
 
 def like_bert(before: Sequence[int], after: Sequence[int]) -> Wrapping:

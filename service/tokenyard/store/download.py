@@ -47,7 +47,7 @@ class Page(NamedTuple):
     content: bytes
 
 
-class _Piece(NamedTuple):
+class _Block(NamedTuple):
     url: str
     content: bytes
     total: int | None
@@ -84,27 +84,27 @@ class Downloader:
 
     def _attempt(self, url: str, headers: Mapping[str, str] | None, deadline: float) -> Page:
         content, final_url = bytearray(), url
-        with closing(self._pieces(url, headers, deadline)) as pieces:
-            for piece in pieces:
-                content += piece.content
-                final_url = piece.url
+        with closing(self._blocks(url, headers, deadline)) as blocks:
+            for block in blocks:
+                content += block.content
+                final_url = block.url
                 if len(content) > MAX_BYTES:
                     raise DownloadError(f"{public_url(url)} is over {MAX_BYTES >> 20} MiB, too large for a tokenizer.")
-                self.on_progress(public_url(url), len(content), piece.total)
+                self.on_progress(public_url(url), len(content), block.total)
         return Page(final_url, bytes(content))
 
-    def _pieces(self, url: str, headers: Mapping[str, str] | None, deadline: float) -> Generator[_Piece]:
+    def _blocks(self, url: str, headers: Mapping[str, str] | None, deadline: float) -> Generator[_Block]:
         """Transfers on a thread that can be left behind, since no time-out of httpx covers a hung name lookup."""
-        arrivals: queue.SimpleQueue[_Piece | DownloadError | None] = queue.SimpleQueue()
+        arrivals: queue.SimpleQueue[_Block | DownloadError | None] = queue.SimpleQueue()
         abandoned = threading.Event()
 
         def transfer() -> None:
             try:
-                with closing(self._stream(url, headers)) as pieces:
-                    for piece in pieces:
+                with closing(self._stream(url, headers)) as blocks:
+                    for block in blocks:
                         if abandoned.is_set():
                             return
-                        arrivals.put(piece)
+                        arrivals.put(block)
                 arrivals.put(None)
             except Exception as error:
                 arrivals.put(_explained(url, error))
@@ -129,7 +129,7 @@ class Downloader:
         finally:
             abandoned.set()
 
-    def _stream(self, url: str, headers: Mapping[str, str] | None) -> Generator[_Piece]:
+    def _stream(self, url: str, headers: Mapping[str, str] | None) -> Generator[_Block]:
         timeout = httpx.Timeout(self.stall_seconds + 1, connect=min(self.stall_seconds, 10))
         # httpx drops `Authorization` at a redirect to another host.
         with httpx.stream(
@@ -143,7 +143,7 @@ class Downloader:
                 raise RefusedError(url, status)
             total = None if "content-encoding" in response.headers else response.headers.get("content-length")
             for content in response.iter_bytes():
-                yield _Piece(str(response.url), content, int(total) if total else None)
+                yield _Block(str(response.url), content, int(total) if total else None)
 
 
 def _explained(url: str, error: Exception) -> DownloadError:

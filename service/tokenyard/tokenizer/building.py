@@ -17,8 +17,8 @@ from tokenyard.kernel.models.wordpiece import WordPiece
 from tokenyard.kernel.stages.text import Stages
 from tokenyard.tokenizer import claude, unicode
 from tokenyard.tokenizer.decoding import Decoder, make_decoder
+from tokenyard.tokenizer.matchers import needs_regex
 from tokenyard.tokenizer.plan import Pipeline, Plan
-from tokenyard.tokenizer.pre_tokenizers import needs_regex
 from tokenyard.tokenizer.tokens import Tokens
 
 

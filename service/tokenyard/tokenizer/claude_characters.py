@@ -15,8 +15,8 @@ from tokenyard.kernel.stages.normalize import Replace, char_map
 from tokenyard.kernel.stages.on_demand import OnDemand
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.kernel.stages.word_marks import Trait
+from tokenyard.tokenizer.matchers import matcher_for
 from tokenyard.tokenizer.normalizers import normal_form_of
-from tokenyard.tokenizer.regexes import matcher_for
 
 
 def _characters(*ranges: tuple[int, int]) -> str:

@@ -90,8 +90,8 @@ def _merges(model: Bpe, tokens: Tokens, word: bytes, banned: set[int]) -> tuple[
 
 def _matches(model: WordPiece, tokens: Tokens, word: bytes, banned: set[int]) -> Iterator[Match]:
     rest, prefix = word, b""
+    fits = len(word.decode()) <= model.max_chars
     while rest:
-        fits = len(word.decode()) <= model.max_chars
         found = [
             (size, id) for size, id in model.trie.prefixes(prefix + rest) if size > len(prefix) and id not in banned
         ]

@@ -13,6 +13,8 @@ T = TypeVar("T")
 Truncation = Literal["longest_first", "only_first", "only_second"]
 Padding = Literal["longest", "max_length"]
 
+_TEXT_INDEX = {"A": 0, "B": 1}
+
 
 @dataclass(slots=True)
 class ModelInput:
@@ -41,8 +43,8 @@ class ModelInput:
     @property
     def type_ids(self) -> list[int]:
         type_ids = []
-        for part in self.template:
-            type_ids += [part.type_id] * (1 if isinstance(part.content, int) else self.kept[part.content == "B"])
+        for slot in self.template:
+            type_ids += [slot.type_id] * (1 if isinstance(slot.content, int) else self.kept[_TEXT_INDEX[slot.content]])
         return type_ids + [0] * self.pads
 
     @property
@@ -51,11 +53,11 @@ class ModelInput:
 
     def _joined(self, of_text: Callable[[Encoding], list[T]], of_id: Callable[[int], T]) -> list[T]:
         values = []
-        for part in self.template:
-            if isinstance(part.content, int):
-                values.append(of_id(part.content))
+        for slot in self.template:
+            if isinstance(slot.content, int):
+                values.append(of_id(slot.content))
             else:
-                index = part.content == "B"
+                index = _TEXT_INDEX[slot.content]
                 values += of_text(self.encodings[index])[: self.kept[index]]
         return values + [of_id(self.pad_id)] * self.pads
 
@@ -121,7 +123,8 @@ class Layout:
             return [0] * len(lengths)
         if self._truncation == "longest_first":
             return _shared(room, lengths)
-        index, excess = self._truncation == "only_second", sum(lengths) - room
+        index = 1 if self._truncation == "only_second" else 0
+        excess = sum(lengths) - room
         if index == len(lengths):
             raise InvalidRequestError(
                 '`truncation` is "only_second", and there is no second text to cut. Give one, or use "longest_first".'
@@ -136,8 +139,8 @@ class Layout:
         return lengths
 
 
-def _texts_of(template: spec.Template) -> Iterator[spec.Part]:
-    return (part for part in template if isinstance(part.content, str))
+def _texts_of(template: spec.Template) -> Iterator[spec.Slot]:
+    return (slot for slot in template if isinstance(slot.content, str))
 
 
 def _shared(room: int, lengths: list[int]) -> list[int]:

@@ -10,7 +10,7 @@ from tokenyard.kernel.stages import charsmap, normalize
 from tokenyard.kernel.stages.normal_forms import NormalForm, normal_form
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.tokenizer import unicode
-from tokenyard.tokenizer.regexes import matcher_for
+from tokenyard.tokenizer.matchers import matcher_for
 
 Replacement = tuple[int, int, str | None]
 Form = Literal["NFC", "NFD", "NFKC", "NFKD"]

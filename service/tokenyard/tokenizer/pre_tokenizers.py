@@ -15,12 +15,12 @@ from tokenyard.kernel.stages.matchers import Characters, Literal
 from tokenyard.kernel.stages.splitters import Split
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.tokenizer import segmenters, unicode
+from tokenyard.tokenizer.matchers import automaton_for, matcher_for
 from tokenyard.tokenizer.patterns.automaton import Automaton, build
 from tokenyard.tokenizer.patterns.boundaries import PatternSplit
-from tokenyard.tokenizer.patterns.charsets import CharSet
 from tokenyard.tokenizer.patterns.segmenter import derive_segmenter
+from tokenyard.tokenizer.patterns.sets import CharSet
 from tokenyard.tokenizer.patterns.syntax import Char, Repeat
-from tokenyard.tokenizer.regexes import automaton_for, matcher_for
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,6 @@ def segmenter_before(steps: Sequence[Step]) -> Segmenter | None:
         return steps[0].segmenter()
     chain = tuple(step.pattern for step in takewhile(lambda step: step.pattern, steps) if step.pattern)
     return derive_segmenter(chain) if chain else None
-
-
-def needs_regex(step: object) -> bool:
-    match step:
-        case spec.TiktokenSplit():
-            return automaton_for(spec.Pattern(regex=step.regex), False) is None
-        case spec.Split() | spec.Replace():
-            return not step.pattern.string and automaton_for(step.pattern, True) is None
-    return False
 
 
 def pre_tokenizer_steps(step: spec.PreTokenizer | spec.TiktokenSplit, raw_bytes: bool, is_first: bool) -> list[Step]:

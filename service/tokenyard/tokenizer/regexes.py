@@ -1,18 +1,12 @@
-"""A pattern's matcher: an automaton if it can be, or else `regex`, reworded to mean what it meant to its library."""
+"""Runs a pattern through the `regex` module, reworded to mean what it meant to its own library."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 
 import regex
 
 from tokenyard.errors import ArtifactError, LimitError, UnsupportedError
-from tokenyard.kernel.stages.automaton import AutomatonMatcher
-from tokenyard.kernel.stages.matchers import Callback, Literal, Matcher
-from tokenyard.spec import Pattern
 from tokenyard.tokenizer import unicode
-from tokenyard.tokenizer.patterns.automaton import Automaton, build
-from tokenyard.tokenizer.patterns.parser import parse
-from tokenyard.tokenizer.patterns.syntax import NotCompilableError, literal
 
 _PART = regex.compile(r"\\[pPx]\{[^}]*\}|\\.|\[:\^?\w+:\]|\[\^?\]?|\{\d*,?\d*\}\+?|\(\?[a-z-]+[:)]|.", regex.DOTALL)
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}"
@@ -31,22 +25,6 @@ _ONIGURUMA_OUTSIDE = _ONIGURUMA | {
 _TIKTOKEN_OUTSIDE = {"$": r"\Z", r"\z": r"\Z"}
 _NEVER_ASSIGNED = "\U0010fffe"
 _MAX_UNROLLED = 200_000  # `regex` writes out each required repeat, at a few hundred bytes apiece.
-
-
-@lru_cache(32)
-def automaton_for(pattern: Pattern, oniguruma: bool = True) -> Automaton | None:
-    try:
-        return build(literal(pattern.string) if pattern.string else parse(pattern.regex or "", oniguruma))
-    except (NotCompilableError, RecursionError):
-        return None
-
-
-def matcher_for(pattern: Pattern, oniguruma: bool = True) -> Matcher:
-    if pattern.string:
-        return Literal(pattern.string)
-    if automaton := automaton_for(pattern, oniguruma):
-        return AutomatonMatcher(automaton)
-    return Callback(Regex(pattern.regex or "", oniguruma=oniguruma).spans)
 
 
 class Regex:

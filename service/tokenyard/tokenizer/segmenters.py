@@ -17,7 +17,7 @@ from tokenyard.kernel.core.chars import CharTable
 from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.engine.segmenter import EDGE, Segmenter, windows_in_tokens
 from tokenyard.tokenizer import unicode
-from tokenyard.tokenizer.rule_fitting import fit_rules, sample
+from tokenyard.tokenizer.rule_fitting import fit_rules, usual_text
 
 Kinds = Collection[int]
 
@@ -130,8 +130,8 @@ def for_vocabulary(model: spec.AnyModel, vocabulary: Vocabulary, mark: str | Non
     for before, left, right, after in spanned:  # Beyond a token's edge, the text may have anything.
         for kind in ANY if before == EDGE else [before]:
             safe[kind, left, right] &= 0 if after == EDGE else ~(1 << after)
-    usual_text = sample().replace(" ", spec.SPACE_MARK) if spec.SPACE_MARK in letters else sample()
-    return Segmenter(kinds, fit_rules(safe, kinds, usual_text))
+    text = usual_text().replace(" ", spec.SPACE_MARK) if spec.SPACE_MARK in letters else usual_text()
+    return Segmenter(kinds, fit_rules(safe, kinds, text))
 
 
 def _never_merged(model: spec.Bpe) -> set[int]:

@@ -10,7 +10,7 @@ from tokenyard.spec import SPACE_MARK, Algorithm
 from tokenyard.training import bpe, byte_bpe, sentencepiece_bpe, unigram, word, wordpiece
 from tokenyard.training.options import Options
 from tokenyard.training.progress import Progress, silent
-from tokenyard.training.report import Report, Sample, measure
+from tokenyard.training.report import Excerpts, Report, measure
 from tokenyard.training.vocabulary import Trained, Words
 
 
@@ -35,8 +35,8 @@ class Training:
     def __init__(self, passages: Iterable[str], options: Options, progress: Progress = silent) -> None:
         self._options, self._progress = options, progress
         self._trainer = TRAINERS[options.algorithm]
-        self._held_out, self._any_text = Sample(step=10), Sample(step=1)
-        self._words = self._count(map(self._sample, passages))
+        self._held_out, self._any_text = Excerpts(step=10), Excerpts(step=1)
+        self._words = self._count(map(self._take_excerpt, passages))
         if not any(word.decode().replace(SPACE_MARK, " ").strip() for word in self._words):
             raise TrainingError("The corpus is empty: it has no text but white space and special tokens.")
 
@@ -61,7 +61,7 @@ class Training:
             counter.add(passage)
         return dict(counter.items())
 
-    def _sample(self, passage: str) -> str:
+    def _take_excerpt(self, passage: str) -> str:
         self._held_out.offer(passage)
         self._any_text.offer(passage)
         return passage

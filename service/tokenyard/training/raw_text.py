@@ -6,6 +6,7 @@ Nothing is normalized or dropped, so decoding gives the text back, and no langua
 import sys
 
 from tokenyard import spec
+from tokenyard.formats.spelling import BYTE_PIECES
 from tokenyard.kernel.stages.matchers import Characters
 from tokenyard.kernel.stages.splitters import Split
 from tokenyard.kernel.train.word_counter import WordCounts
@@ -15,7 +16,7 @@ from tokenyard.tokenizer.plan import Pipeline
 from tokenyard.training.options import Options
 from tokenyard.training.vocabulary import added_tokens
 
-BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+BYTE_TOKENS = [piece.decode() for piece in BYTE_PIECES]
 
 
 def word_counter(options: Options) -> WordCounts:

@@ -28,7 +28,7 @@ class Report:
     rows: list[Row]
 
 
-class Sample:
+class Excerpts:
     """Passages at even steps through a stream of any length: every tenth, or fewer so as to stay within a size."""
 
     def __init__(self, step: int = 10, max_chars: int = 1 << 20) -> None:

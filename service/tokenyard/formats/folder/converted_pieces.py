@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tokenyard import spec
 from tokenyard.formats.folder.classes import TokenizerClass
 from tokenyard.formats.folder.settings import Settings
-from tokenyard.formats.folder.vocabulary import Model, Vocabulary
+from tokenyard.formats.folder.vocabulary import Vocabulary
 from tokenyard.formats.numbering import text_by_id
 from tokenyard.formats.pieces import Kind
 from tokenyard.formats.sentencepiece import UNIGRAM, parse_model
@@ -58,8 +58,7 @@ def convert_without_class(data: bytes, settings: Settings) -> tuple[spec.Spec, V
         pre_tokenizers=tuple(pre_tokenizers),
         decoders=tuple(decoders),
     )
-    model: Model = "Unigram" if trainer.model_type == UNIGRAM else "BPE"
-    return converted, Vocabulary(model, ids, control_tokens=control_tokens)
+    return converted, Vocabulary(None, ids, control_tokens=control_tokens)
 
 
 def default_tokens(data: bytes) -> dict[str, str]:

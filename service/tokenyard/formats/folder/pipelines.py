@@ -9,11 +9,11 @@ from tokenyard.formats.folder.settings import Settings
 from tokenyard.formats.folder.vocabulary import Vocabulary
 from tokenyard.formats.numbering import text_by_id
 from tokenyard.formats.patterns import split_for
+from tokenyard.formats.pieces import UNMARK_SPACES
 from tokenyard.formats.tokenizer_json import ModelOptions, build_bpe
 from tokenyard.formats.vocab_files import clip_spec
 
 _MARK = spec.SPACE_MARK
-_UNMARK = (spec.Replace(spec.Pattern(_MARK), " "), spec.ByteFallback(), spec.Fuse())
 _BYTE_LEVEL = (spec.ByteLevel(),)
 
 
@@ -58,35 +58,35 @@ def llama(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
     prefix = settings.option("add_prefix_space", True)
     scheme: Literal["always", "first"] = "always" if settings.option("legacy", False) else "first"
     metaspace = spec.Metaspace(prepend_scheme=scheme if prefix else "never", split=False)
-    decoders = (*_UNMARK, spec.StripDecoder(" ", 1, 0)) if prefix else _UNMARK
+    decoders = (*UNMARK_SPACES, spec.StripDecoder(" ", 1, 0)) if prefix else UNMARK_SPACES
     return _bpe(vocabulary, (), (metaspace,), decoders, fuse_unk=True, byte_fallback=True)
 
 
 def gemma(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
     marking, split = spec.Replace(spec.Pattern(" "), _MARK), spec.Split(spec.Pattern(" "), "MergedWithPrevious")
     unknown = settings.token("unk_token")
-    return _bpe(vocabulary, (marking,), (split,), _UNMARK, fuse_unk=True, byte_fallback=True, unk_token=unknown)
+    return _bpe(vocabulary, (marking,), (split,), UNMARK_SPACES, fuse_unk=True, byte_fallback=True, unk_token=unknown)
 
 
 def t5(vocabulary: Vocabulary, _settings: Settings) -> spec.Spec:
-    return _between_spaces(vocabulary, 2, (), prefix=True)
+    return _between_spaces(vocabulary, unknown_id=2, prefix=True)
 
 
 def xlm_roberta(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
-    return _between_spaces(vocabulary, 3, (), settings.option("add_prefix_space", True))
+    return _between_spaces(vocabulary, unknown_id=3, prefix=settings.option("add_prefix_space", True))
 
 
 def camembert(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
     unknown = settings.token("unk_token")
     unknown_id = next((id for id, (text, _) in enumerate(vocabulary.scored) if text == unknown), 0)
-    return _between_spaces(vocabulary, unknown_id, (), settings.option("add_prefix_space", True))
+    return _between_spaces(vocabulary, unknown_id=unknown_id, prefix=settings.option("add_prefix_space", True))
 
 
 def albert(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
     normalizers: list[spec.Normalizer] = [spec.Replace(spec.Pattern(quotes), '"') for quotes in ("``", "''")]
     normalizers += [] if settings.option("keep_accents", False) else [spec.NFKD(), spec.StripAccents()]
     normalizers += [spec.Lowercase()] if settings.option("do_lower_case", True) else []
-    return _between_spaces(vocabulary, 1, normalizers, settings.option("add_prefix_space", True))
+    return _between_spaces(vocabulary, normalizers, unknown_id=1, prefix=settings.option("add_prefix_space", True))
 
 
 def deberta_v2(vocabulary: Vocabulary, settings: Settings) -> spec.Spec:
@@ -132,7 +132,7 @@ def _unigram(vocabulary: Vocabulary, unknown_id: int) -> spec.Unigram:
 
 
 def _between_spaces(
-    vocabulary: Vocabulary, unknown_id: int, normalizers: Sequence[spec.Normalizer], prefix: bool
+    vocabulary: Vocabulary, normalizers: Sequence[spec.Normalizer] = (), *, unknown_id: int, prefix: bool
 ) -> spec.Spec:
     """A Unigram model that gets each word on its own."""
     metaspace = spec.Metaspace(prepend_scheme="always" if prefix else "never")

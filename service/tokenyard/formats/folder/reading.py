@@ -97,7 +97,7 @@ def _without_class(
         built, ids = read_vocab_json(data, files, sidecars), read_bpe_files(data, files)[0]
     else:
         built, ids = read_vocab_txt(data, sidecars), read_vocab_lines(data)
-    return built, Vocabulary("BPE", ids, wrapping=built.wrapping)
+    return built, Vocabulary(None, ids, wrapping=built.wrapping)
 
 
 def _entries(

@@ -18,7 +18,8 @@ Scored = list[tuple[str, float]]
 
 @dataclass
 class Vocabulary:
-    model: Model
+    model: Model | None
+    """None for the generic class, which takes any."""
     ids: dict[str, int]
     merges: list[tuple[int, int]] = field(default_factory=list)
     scored: Scored = field(default_factory=list)

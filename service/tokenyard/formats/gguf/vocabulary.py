@@ -9,7 +9,7 @@ from tokenyard.formats.gguf.metadata import Metadata
 from tokenyard.formats.gguf.pre_tokenizers import NEWLINE_RUNS, find_pre_tokenizer
 from tokenyard.formats.gguf.tokens import PREFIX, Tokens
 from tokenyard.formats.numbering import bytes_by_id, text_by_id
-from tokenyard.formats.pieces import MARK_SPACES, Kind, check_merges, float32, ranks_by_score
+from tokenyard.formats.pieces import MARK_SPACES, UNMARK_SPACES, Kind, check_merges, float32, ranks_by_score
 from tokenyard.formats.wrappings import like_bert, like_t5
 
 # The supported models, and the ids that each assumes where the file gives none. The spelling is GGUF's.
@@ -105,7 +105,7 @@ def _bpe(metadata: Metadata, tokens: Tokens) -> spec.Spec:
         added_tokens=tokens.added(),
         pre_tokenizers=(MARK_SPACES, _split(NEWLINE_RUNS)) if spans_lines else (MARK_SPACES,),
         wrapping=wrapping,
-        decoders=(spec.Replace(spec.Pattern(spec.SPACE_MARK), " "), spec.ByteFallback(), spec.Fuse()),
+        decoders=UNMARK_SPACES,
     )
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from tokenyard.kernel.core.chars import CharTable
 from tokenyard.tokenizer import unicode
-from tokenyard.tokenizer.patterns.charsets import CharSet, partition
 from tokenyard.tokenizer.patterns.program import MATCH, Program
+from tokenyard.tokenizer.patterns.sets import CharSet, partition
 from tokenyard.tokenizer.patterns.syntax import TEXT_END, Char, Look, Node, NotCompilableError, may_be_empty
 
 MAX_CLASSES = 250

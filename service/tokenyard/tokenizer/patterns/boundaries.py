@@ -1,6 +1,6 @@
 """Works out from automata where a text can be divided without changing how it is split.
 
-A window is the kinds of the four characters around a gap: `before`, `left` | `right`, `after`. The gap is safe if,
+A gap is known by the kinds of the four characters around it: `before`, `left` | `right`, `after`. It is safe if,
 whatever else the text holds, the two sides split apart as they do together, and a word ends there.
 
 For one pattern, take every attempt at a match that could be under way at the gap. The sides are independent if none
@@ -131,15 +131,19 @@ class _Analysis:
     def _find_after(self, kind: int) -> frozenset[int]:
         return self._step(range(len(self._targets)), kind)
 
+    def _may_end(self, kind: int) -> Mask:
+        """The kinds before which a match may end, after this one."""
+        return ~_every(~self._ends_match(state) for state in self._after(kind))
+
     def _may_start(self, kind: int) -> Mask:
         """The kinds at which an attempt may start after this one: a match has just ended, or an attempt has failed."""
         unmatched = ~_every(map(self._matches_later, self._step(set(self._starts), kind)))
-        return unmatched | ~_every(~self._ends_match(state) for state in self._after(kind))
+        return unmatched | self._may_end(kind)
 
     def _may_cut(self, kind: int) -> Mask:
         """The kinds before which a match may start or end, after this one."""
-        ends = ~_every(~self._ends_match(state) for state in self._after(kind))
-        return ends | self._may_start(kind) & ~_every(map(self._fails, set(self._starts)))
+        can_match = ~_every(map(self._fails, set(self._starts)))
+        return self._may_end(kind) | (self._may_start(kind) & can_match)
 
     def _attempts(self, before: int, left: int) -> tuple[frozenset[int], frozenset[int]]:
         """The states of the attempts that may reach the gap, and of those among them that start at `left`."""

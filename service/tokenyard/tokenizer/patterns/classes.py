@@ -4,8 +4,7 @@ import re
 from functools import cache, reduce
 from operator import and_
 
-from tokenyard.tokenizer.patterns import charsets
-from tokenyard.tokenizer.patterns.charsets import CharSet, having, in_any_case, union
+from tokenyard.tokenizer.patterns.sets import CharSet, having, in_any_case, is_property, long_folds, union
 from tokenyard.tokenizer.patterns.syntax import NotCompilableError
 
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "v": "\v", "a": "\a", "e": "\x1b"}
@@ -58,7 +57,7 @@ class ClassReader:
         if not (found := self.take(with_name)):
             return None
         name = found[3] if self.oniguruma else re.sub(r"^\{((?i:script|sc|gc)=)?|\}$", "", found[3])
-        if not charsets.is_property(name):
+        if not is_property(name):
             raise NotCompilableError(f"the property {name} is not known")
         members = having(name) if self.oniguruma else self.cased(having(name))
         return ~members if (found[1] == "P") != bool(found[2]) else members
@@ -105,6 +104,6 @@ class ClassReader:
     def cased(self, members: CharSet, may_be_long: bool = True) -> CharSet:
         if "i" not in self.flags:
             return members
-        if self.oniguruma and may_be_long and any(letter in members for letter in charsets.long_folds()):
+        if self.oniguruma and may_be_long and any(letter in members for letter in long_folds()):
             raise NotCompilableError("it ignores the case of a letter that folds to several")
         return in_any_case(members)

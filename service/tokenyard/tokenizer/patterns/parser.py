@@ -4,8 +4,8 @@ Whatever it is not sure of raises `NotCompilableError`, and is left to the `rege
 """
 
 from tokenyard.tokenizer.patterns import syntax
-from tokenyard.tokenizer.patterns.charsets import EVERYTHING, CharSet, long_folds
 from tokenyard.tokenizer.patterns.classes import ClassReader, word_characters
+from tokenyard.tokenizer.patterns.sets import EVERYTHING, CharSet, long_folds
 from tokenyard.tokenizer.patterns.syntax import Char, Look, Node, NotCompilableError, Repeat, choice, series
 
 _NEWLINE = CharSet.of("\n")

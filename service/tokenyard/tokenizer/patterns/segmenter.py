@@ -8,8 +8,8 @@ from tokenyard.kernel.engine.segmenter import EDGE, Segmenter
 from tokenyard.kernel.stages.text import Stages
 from tokenyard.tokenizer import unicode
 from tokenyard.tokenizer.patterns.boundaries import PatternSplit, safe_gaps
-from tokenyard.tokenizer.patterns.charsets import CharSet, partition
-from tokenyard.tokenizer.rule_fitting import fit_rules, sample
+from tokenyard.tokenizer.patterns.sets import CharSet, partition
+from tokenyard.tokenizer.rule_fitting import fit_rules, usual_text
 
 _ENOUGH_SEGMENTS = 0.8  # As a share of the words.
 
@@ -19,9 +19,9 @@ def derive_segmenter(chain: tuple[PatternSplit, ...]) -> Segmenter | None:
     """None if the rules would miss so many words' ends that it is faster to run the patterns on the whole text."""
     table, kinds = _choose_kinds([members for split in chain for members in split.automaton.sets])
     special_endings = [kind for kind, members in enumerate(kinds) if _ending_matters(chain[0], members)]
-    segmenter = Segmenter(table, fit_rules(safe_gaps(chain, kinds), table, sample()), special_endings)
-    words = Stages([split.stage() for split in chain]).parts(sample())
-    return segmenter if len(segmenter.segments(sample())) >= _ENOUGH_SEGMENTS * len(words) else None
+    segmenter = Segmenter(table, fit_rules(safe_gaps(chain, kinds), table, usual_text()), special_endings)
+    words = Stages([split.stage() for split in chain]).parts(usual_text())
+    return segmenter if len(segmenter.segments(usual_text())) >= _ENOUGH_SEGMENTS * len(words) else None
 
 
 def _ending_matters(split: PatternSplit, last_characters: list[str]) -> bool:
@@ -33,7 +33,7 @@ def _ending_matters(split: PatternSplit, last_characters: list[str]) -> bool:
 
 def _choose_kinds(sets: list[CharSet]) -> tuple[CharTable, list[list[str]]]:
     """Groups the classes into kinds. Gives each character's kind, and for each kind a character of each class."""
-    classes, counts = partition(sets), Counter(sample())
+    classes, counts = partition(sets), Counter(usual_text())
     heeded = 0
     for index in sorted(range(len(sets)), key=lambda index: -_importance(sets[index], counts)):
         if _importance(sets[index], counts) >= 0 and len({key & (heeded | 1 << index) for key in classes}) <= EDGE:
@@ -51,4 +51,4 @@ def _importance(members: CharSet, counts: Counter[str]) -> int:
     if 0 < len(members) <= 4 and chr(members.edges[0]).isalpha():
         return -1
     inside = sum(count for character, count in counts.items() if character in members)
-    return min(inside, len(sample()) - inside)
+    return min(inside, len(usual_text()) - inside)

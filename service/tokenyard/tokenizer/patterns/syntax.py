@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokenyard.tokenizer.patterns.charsets import EVERYTHING, NOTHING, CharSet
+from tokenyard.tokenizer.patterns.sets import EVERYTHING, NOTHING, CharSet
 
 
 class NotCompilableError(Exception):

@@ -11,10 +11,10 @@ from tokenyard.spec import Spec
 _USUAL_PAD_TOKENS = ("[PAD]", "<pad>")
 
 
-def with_model_inputs(spec: Spec, sidecars: Sidecars) -> Spec:
+def with_pairs_and_padding(spec: Spec, sidecars: Sidecars) -> Spec:
     """Settles which token pads, and drops a template for pairs that adds an id which is no token."""
     pair = spec.wrapping.pair
-    if not all(isinstance(part.content, str) or _is_token(spec, part.content) for part in pair or ()):
+    if not all(isinstance(slot.content, str) or _is_token(spec, slot.content) for slot in pair or ()):
         pair = None
     return replace(spec, wrapping=replace(spec.wrapping, pair=pair, pad_id=_pad_id(spec, sidecars)))
 
