@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from tests.support.vocabularies import DOWNLOADS, save
+from tests.support.downloads import DOWNLOADS, save
 
 KINDS = ("english", "code", "multilingual")
 PACKAGES = ("python3.11-doc", "libpython3.11-stdlib", "libpython3.11-minimal", "debian-handbook")

@@ -13,7 +13,7 @@ from tests.support.engines import TINY_CACHE_MB, real_spec
 from tests.support.oracles import oracle, special_tokens_mode
 from tests.support.recent_engines import RECENT, recent_oracle, recent_spec
 from tests.support.vocabularies import NAMES
-from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer import Tokenizer, build_tables
 
 
 def main(names: list[str]) -> int:
@@ -22,7 +22,8 @@ def main(names: list[str]) -> int:
     failed = False
     for name in names:
         spec, theirs = (recent_spec(name), recent_oracle(name)) if name in RECENT else (real_spec(name), oracle(name))
-        ours = [Tokenizer(spec), Tokenizer(spec, cache_mb=TINY_CACHE_MB), Tokenizer(spec, cache_mb=0)]
+        tables = build_tables(spec)
+        ours = [Tokenizer(tables), Tokenizer(tables, cache_mb=TINY_CACHE_MB), Tokenizer(tables, cache_mb=0)]
         mode, tokens, differing = special_tokens_mode(theirs), 0, 0
         for text in documents:
             expected = theirs.encode(text)

@@ -54,14 +54,14 @@ def build(prefix, folder):
 
 
 def compare(label, path, program, cases):
-    """Prints how many cases differ, and returns that."""
+    """Prints how many cases differ, and returns that. If llama.cpp gives no answer, all count as differing."""
     if label in LEFT_OUT:
         cases = [(regex.sub(LEFT_OUT[label], "", text), parse) for text, parse in cases]
     request = b"".join(struct.pack("ii", len(text.encode()), parse) + text.encode() for text, parse in cases)
     answer = subprocess.run([program, path], input=request, capture_output=True, check=False)
     if answer.returncode:
-        print(f"{label}: this llama.cpp cannot load or run it")
-        return 0
+        print(f"{label}: this llama.cpp cannot load or run it, so it was not compared")
+        return len(cases)
     ours = Tokenizer(read_spec(Source(collect_files(path))))
     wrong = [
         text

@@ -20,9 +20,10 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
 from loadtests.chart import ratio_chart
 from loadtests.corpus import KINDS, corpus_path
+from tests.support.downloads import DOWNLOADS, save
 from tests.support.oracles import read_ranks
 from tests.support.recent_engines import RECENT, recent_file, recent_pattern
-from tests.support.vocabularies import DOWNLOADS, PATTERNS, save, vocabulary_path
+from tests.support.vocabularies import PATTERNS, vocabulary_path
 from tokenyard import formats
 from tokenyard.formats.spelling import ALPHABET
 

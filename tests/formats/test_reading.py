@@ -3,6 +3,7 @@
 import codecs
 import json
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -32,9 +33,9 @@ def hub_files(name, *files):
     return {file: Path(hf_hub_download(HUB[name][0], file)).read_bytes() for file in files}
 
 
-def assert_same(source, reference):
-    ours = Tokenizer(read_spec(source), cache_mb=1)
-    for text in TEXTS:
+def assert_same(source, *references):
+    ours = Tokenizer(source.spec, cache_mb=1)
+    for reference, text in product(references, TEXTS):
         expected = reference.encode(text)
         assert ours.encode(text, special_tokens="parse").ids == expected, ascii(text)
         assert ours.decode(expected) == reference.decode(expected)
@@ -65,16 +66,17 @@ def test_a_tiktoken_file_with_any_pattern_and_special_tokens():
         assert ours.encode(text, special_tokens="parse").ids == reference.encode(text, allowed_special="all")
 
 
-@pytest.mark.parametrize("change", RESAVED)
-def test_resaved_files_load_the_same(change):
+def test_resaved_files_load_the_same():
     for files, pattern in [
         (hub_files("bert", "vocab.txt"), None),
         (hub_files("gpt2", "vocab.json", "merges.txt"), None),
         (collect_files(vocabulary_path("bert")), None),
         (collect_files(vocabulary_path("cl100k_base")), "cl100k"),
     ]:
-        changed = {name: RESAVED[change](data) for name, data in files.items()}
-        assert read_spec(Source(changed, pattern)) == read_spec(Source(files, pattern))
+        expected = read_spec(Source(files, pattern))
+        for form, resave in RESAVED.items():
+            changed = {name: resave(data) for name, data in files.items()}
+            assert read_spec(Source(changed, pattern)) == expected, (form, list(files))
 
 
 @pytest.mark.parametrize("name", ["gpt2", "t5-sp", "mistral-v1", "cl100k_base"])
@@ -183,10 +185,11 @@ def test_a_template_file_wins_over_the_config():
 
 @pytest.mark.parametrize("name", ["roberta", "smollm2", "bert", "t5", "albert"])
 def test_what_we_write_gives_the_same_ids(name):
-    written = write_tokenizer_json(real_spec(name))
-    assert read_spec(Source({"file": written})).model == real_spec(name).model
-    assert_same(Source({"file": written}), HuggingFace(tokenizers.Tokenizer.from_buffer(written)))
-    assert_same(Source({"file": written}), oracle(name))
+    original = real_spec(name)
+    written = write_tokenizer_json(original)
+    source = Source({"file": written})
+    assert source.spec.model == original.model
+    assert_same(source, HuggingFace(tokenizers.Tokenizer.from_buffer(written)), oracle(name))
 
 
 @pytest.mark.parametrize("special_tokens", [{"<s>": 7}, {"<s>": 3, "</s>": 5}, {"<s>": 2}])

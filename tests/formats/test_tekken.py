@@ -12,7 +12,7 @@ from tests.support.recent import recent_path
 from tests.support.texts import HARD_INPUTS, documents, tricky_text, well_formed
 from tokenyard.errors import ArtifactError
 from tokenyard.formats import Source, collect_files, read_as_folder, read_spec
-from tokenyard.tokenizer import Tokenizer
+from tokenyard.tokenizer import Tokenizer, build_tables
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +22,8 @@ def library():
 
 @pytest.fixture(scope="module")
 def tokenizers():
-    spec = read_spec(Source(collect_files(recent_path("tekken"))))
-    return [Tokenizer(spec, cache_mb=size) for size in (0, TINY_CACHE_MB, 4)]
+    tables = build_tables(read_spec(Source(collect_files(recent_path("tekken")))))
+    return [Tokenizer(tables, cache_mb=size) for size in (0, TINY_CACHE_MB, 4)]
 
 
 def check(text, library, tokenizers):

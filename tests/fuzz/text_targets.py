@@ -3,7 +3,7 @@
 import random
 from functools import cache
 
-from tests.support.engines import TINY_CACHE_MB, real_spec
+from tests.support.engines import TINY_CACHE_MB, real_tables
 from tests.support.oracles import oracle, special_tokens_mode
 from tests.support.patterns import ALPHABET, BEHAVIORS, assert_words, random_pattern, split, tokenizers_words
 from tests.support.texts import FRAGMENTS
@@ -16,7 +16,7 @@ VOCABULARIES = ("gpt2", "smollm2", "cl100k_base", "o200k_base", "bert", "t5", "a
 
 @cache
 def evicting(name):
-    return Tokenizer(real_spec(name), cache_mb=TINY_CACHE_MB)
+    return Tokenizer(real_tables(name), cache_mb=TINY_CACHE_MB)
 
 
 def encode_text(data):

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.downloads import DOWNLOADS
 from tests.support.programs import program
 from tests.support.server import environment
-from tests.support.vocabularies import DOWNLOADS
 
 CALLERS = Path(__file__).with_name("callers")
 NPM_PACKAGES = ["openapi-typescript@7.13.0", "openapi-fetch@0.17.0", "typescript@5.9.3"]

@@ -101,7 +101,7 @@ def test_another_publishers_repository_does_not_take_over_a_name(hub, store):
         (stall, "sent nothing|timed out"),
         (trickle, "took over 0.5 s"),
         (None, "status 404.*HF_TOKEN"),
-        (b"<!DOCTYPE html><html>Sign in</html>", "HTML|web page"),
+        (b"<!DOCTYPE html><html>Sign in</html>", "HTML"),
     ],
 )
 def test_a_failed_download_ends_soon_and_stores_nothing(hub, store, page, message):

@@ -6,9 +6,9 @@ from functools import cache
 import tiktoken
 import tokenizers
 
+from tests.support.downloads import once
 from tests.support.oracles import HuggingFace, Tiktoken, read_ranks
 from tests.support.recent import FOLDERS, recent_path
-from tests.support.vocabularies import DOWNLOADS, save
 from tokenyard.formats import PATTERNS, Source, read_spec
 
 RECENT = [*FOLDERS, "qwen3.5", "tekken"]
@@ -20,16 +20,18 @@ def recent_file(name):
         return recent_path(name) / "tokenizer.json"
     if name != "tekken":
         return recent_path(name)
-    path = DOWNLOADS / "tekken-ranks.tiktoken"
-    if not path.exists():
-        save(path, "".join(f"{token['token_bytes']} {token['rank']}\n" for token in _tekken()["vocab"]).encode())
-    return path
+    return once("tekken-ranks.tiktoken", _write_tekken_ranks)
+
+
+def _write_tekken_ranks(path):
+    path.write_text("".join(f"{token['token_bytes']} {token['rank']}\n" for token in _tekken()["vocab"]))
 
 
 def _tekken():
     return json.loads(recent_path("tekken").read_bytes())
 
 
+@cache
 def recent_pattern(name):
     return _tekken()["config"]["pattern"] if name == "tekken" else PATTERNS.get(name)
 
@@ -39,7 +41,6 @@ def recent_spec(name):
     return read_spec(Source({path.name: path.read_bytes()}, recent_pattern(name)))
 
 
-@cache
 def recent_oracle(name):
     path = recent_file(name)
     if name in FOLDERS:

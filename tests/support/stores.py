@@ -2,13 +2,11 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 
 from tests.support.server import Server
-from tests.support.vocabularies import DOWNLOADS, HUB, NAMES, save, vocabulary_path
+from tests.support.vocabularies import HUB, NAMES, from_hub, vocabulary_path
 from tokenyard import Store
 from tokenyard.formats import Source
 from tokenyard.store.catalogue import with_known_options
@@ -34,10 +32,7 @@ def add_vocabulary(store_path, name):
 
 
 def smollm2_config():
-    path = DOWNLOADS / "smollm2-config.json"
-    if path.exists():
-        return path
-    return save(path, Path(hf_hub_download(HUB["smollm2"][0], "tokenizer_config.json")).read_bytes())
+    return from_hub("smollm2-config.json", HUB["smollm2"][0], "tokenizer_config.json")
 
 
 def copy_tokenizers(source, target, *names):

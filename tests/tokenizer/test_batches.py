@@ -4,12 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.claude import claude_tokenizer
-from tests.support.engines import TINY_CACHE_MB, real_spec, real_tokenizer
+from tests.support.engines import TINY_CACHE_MB, real_tables, real_tokenizer
 from tests.support.texts import HARD_INPUTS, documents, fragment_texts
 from tokenyard import spec
 from tokenyard.errors import InvalidRequestError, SpecialTokenError
 from tokenyard.tokenizer import Sample, Tokenizer
-from tokenyard.tokenizer.building import build_tables
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +19,7 @@ def texts():
 
 @pytest.mark.parametrize("name", ["gpt2", "bert", "t5-sp"])
 def test_threads_that_share_a_cache_give_what_no_cache_gives(name, texts):
-    tables = build_tables(real_spec(name))
+    tables = real_tables(name)
     uncached = Tokenizer(tables, cache_mb=0)
     expected = [uncached.encode(text, offset_unit="utf16") for text in texts]
     for cache_mb in (TINY_CACHE_MB, 0.2, 16):
@@ -50,7 +49,7 @@ def test_claude_counts_a_batch_but_gives_no_ids(texts):
 
 
 def test_every_threads_look_ups_are_counted():
-    tables, text = build_tables(real_spec("bert")), documents()[0] * 4
+    tables, text = real_tables("bert"), documents()[0] * 4
     alone, shared = Tokenizer(tables), Tokenizer(tables)
     alone.count(text)
     segments = alone.cache_stats().hits + alone.cache_stats().misses

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.engines import TINY_CACHE_MB, real_spec, real_tokenizer
+from tests.support.engines import TINY_CACHE_MB, real_tables, real_tokenizer
 from tests.support.oracles import oracle, special_tokens_mode
 from tests.support.texts import HARD_INPUTS, LONG_RUNS, documents, tricky_text, well_formed
 from tests.support.vocabularies import NAMES, PATTERNS
@@ -21,8 +21,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def cache_states(name):
-    spec = real_spec(name)
-    return [real_tokenizer(name), Tokenizer(spec, cache_mb=TINY_CACHE_MB), Tokenizer(spec, cache_mb=0)]
+    return [real_tokenizer(name), *(Tokenizer(real_tables(name), cache_mb=size) for size in (TINY_CACHE_MB, 0))]
 
 
 def assert_exact(name, tokenizers, text):
@@ -73,9 +72,8 @@ def test_megabyte_runs_are_answered(name):
 
 def test_decoding_any_ids(name):
     tokenizer, rng = real_tokenizer(name), random.Random(0)
-    highest = len(real_spec(name).model.tokens) if name in PATTERNS else tokenizer.vocab_size
     for _ in range(2000):
-        ids = [rng.randrange(rng.choice([300, highest])) for _ in range(rng.randrange(6))]
+        ids = [rng.randrange(rng.choice([300, tokenizer.vocab_size])) for _ in range(rng.randrange(6))]
         assert tokenizer.decode(ids) == oracle(name).decode(ids), ids
 
 

@@ -3,13 +3,12 @@ import json
 import pytest
 from hypothesis import given, settings
 
-from tests.support.engines import TINY_CACHE_MB, real_spec, real_tokenizer
+from tests.support.engines import TINY_CACHE_MB, real_tables, real_tokenizer
 from tests.support.oracles import oracle
 from tests.support.texts import HARD_INPUTS, documents, fragment_texts, tricky_text
 from tests.support.vocabularies import NAMES
 from tokenyard import spec
 from tokenyard.tokenizer import Tokenizer
-from tokenyard.tokenizer.building import build_tables
 
 
 def slices(name, text):
@@ -65,7 +64,7 @@ def test_index_the_text_as_sent(name, text, expected):
 
 @pytest.mark.parametrize("name", ["roberta", "smollm2", "bert", "t5", "t5-sp", "mistral-v1"])
 def test_the_same_in_every_cache_state(name):
-    tables = build_tables(real_spec(name))
+    tables = real_tables(name)
     uncached, *cached = (Tokenizer(tables, cache_mb=size) for size in (0, TINY_CACHE_MB, 4))
     texts = [*documents()[2::3], *HARD_INPUTS.values(), *fragment_texts(300), "a" + " " * 40 + "=" * 90]
     for index, text in enumerate(texts * 2):

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from functools import cache
 
 import pytest
 from hypothesis import assume, given, settings
@@ -37,6 +38,7 @@ MAYBE_EMPTY = ["", "", "", "", "|", "|a*", r"|\b", "|$"]
 seeded = st.integers(0, 2**32).map(random.Random)
 
 
+@cache
 def texts():
     spaces = "".join(f"a{' ' * size}" for size in (5, 64, 65, 513, 1300))
     return [

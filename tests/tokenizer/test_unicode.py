@@ -49,8 +49,9 @@ def test_normalizers(normalizer):
         P.Digits(),
         P.Split(Regex(PATTERNS["o200k"]), "isolated"),
         P.Split(Regex(r"\p{L}+|\p{N}+|\s+|\w+|[\W]"), "isolated"),
+        P.Split(Regex(r"(x)\1y|\p{L}+|\p{N}+|\s+|\w+|[\W]"), "isolated"),  # No automaton has a back-reference.
     ],
-    ids=["whitespace", "bert", "digits", "compiled", "regex"],
+    ids=["whitespace", "bert", "digits", "o200k", "compiled", "regex"],
 )
 def test_pre_tokenizers(pre_tokenizer):
     ours = our_pieces(pre_tokenizer=pre_tokenizer)
