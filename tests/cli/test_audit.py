@@ -22,7 +22,7 @@ def test_audit_gives_the_error_by_model_and_kind_and_names_bad_lines(providers_s
         {"request": plain},
     ]
     log = tmp_path / "log.jsonl"
-    log.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    log.write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"request": {"cut sh')
 
     result = run_cli("audit", log, "--json", "--store", providers_store)
     report = json.loads(result.stdout)
@@ -34,7 +34,8 @@ def test_audit_gives_the_error_by_model_and_kind_and_names_bad_lines(providers_s
         ("vertex_ai/gemini-2.5-flash", "text", 1, 1, 0),
     ]
     assert [report["all"][name] for name in ("marked_exact", "rightly_exact", "estimates", "in_range")] == [3, 2, 1, 1]
-    assert (report["skipped"], "log.jsonl, line 5: The line has no `input_tokens`" in result.stderr) == (1, True)
+    assert (report["skipped"], "log.jsonl, line 5: The line has no `input_tokens`" in result.stderr) == (2, True)
+    assert "log.jsonl, line 6 is not JSON" in result.stderr
 
     table = run_cli("audit", log, "--by", "api", "--store", providers_store).stdout.splitlines()
     assert table[-2].split()[:4] == ["openai-chat", "text", "2", "50.0%"]

@@ -72,7 +72,8 @@ def test_without_the_flag_the_json_is_counted_and_the_flag_is_named(count, own_s
 
 
 def test_other_json_lines_are_not_taken_for_requests(count):
-    assert "--requests" not in count([{"input": "2 + 2", "output": "4"}]).stderr
+    hint = count([{"input": "2 + 2", "output": "4"}]).stderr
+    assert ("give --field" in hint, "--requests" in hint) == (True, False)
 
 
 def test_a_body_may_span_lines(count):

@@ -35,13 +35,18 @@ def command(files: tuple[str, ...], by: str, as_json: bool, store: Store) -> Non
 
     context = Context.open(store, UNLIMITED)
     checks, skipped = [], 0
-    for name, number, line in read_json_lines(files):
+
+    def skip(fault: object) -> None:
+        nonlocal skipped
+        skipped += 1
+        if skipped <= _FAULTS_SHOWN:
+            err.print(f"Skipped: {printable(str(fault))}")
+
+    for name, number, line in read_json_lines(files, skip):
         try:
             checks.append(check(line, context))
         except TokenyardError as error:
-            skipped += 1
-            if skipped <= _FAULTS_SHOWN:
-                err.print(f"Skipped {name}, line {number}: {printable(str(error))}")
+            skip(f"{name}, line {number}: {error}")
     if skipped > _FAULTS_SHOWN:
         err.print(f"Skipped {skipped} lines in all.")
     if not checks:

@@ -11,7 +11,7 @@ from tokenyard.inputs.file import PARQUET_MAGIC, InputFile, WrongKindError, peek
 from tokenyard.inputs.folders import list_files
 from tokenyard.inputs.json_files import json_batches
 from tokenyard.inputs.parquet_files import parquet_rows
-from tokenyard.inputs.records import Batch, in_batches
+from tokenyard.inputs.records import Batch, Skip, in_batches
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 CSV_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -34,9 +34,11 @@ def read_batches(file: InputFile, field: str | None = None) -> Iterator[Batch]:
     raise WrongKindError(f"{file.name} is not {'JSON' if field is None else 'JSON Lines, CSV or Parquet'}.")
 
 
-def read_json_lines(paths: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[str, int, Any]]:
+def read_json_lines(
+    paths: Iterable[str | os.PathLike[str]], skip: Skip | None = None
+) -> Iterator[tuple[str, int, Any]]:
     """The file's printable name, the line's number and the value, for each record in files, folders or `-`."""
     for file in list_files(map(Path, paths)).files:
         for batch in read_batches(file):
-            for number, record in batch.records():
+            for number, record in batch.records(skip):
                 yield file.name, number, record

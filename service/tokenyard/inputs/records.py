@@ -4,7 +4,7 @@ import io
 import json
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,9 @@ import msgspec
 from tokenyard.charsets import BOM, well_formed
 from tokenyard.inputs.file import NAME_THE_ENCODING, InputError, naming
 
-_BLANK = object()
+Skip = Callable[[InputError], None]
+
+_NO_RECORD = object()
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD]")
 _short = reprlib.Repr()
 _short.maxlist = 20
@@ -30,8 +32,8 @@ class Batch:
     unit: str
     """What the records' numbers count: "line", or "row" where a file has no lines."""
 
-    def records(self) -> Iterable[tuple[int, Any]]:
-        """Each record's number and value."""
+    def records(self, skip: Skip | None = None) -> Iterable[tuple[int, Any]]:
+        """Each record's number and value. With `skip`, a line that is not JSON goes to it, and reading goes on."""
         raise NotImplementedError
 
     def texts(self, field: str) -> Iterator[tuple[int, str | None]]:
@@ -65,7 +67,7 @@ class Batch:
 class Parsed(Batch):
     rows: list[tuple[int, Any]]
 
-    def records(self) -> Iterable[tuple[int, Any]]:
+    def records(self, skip: Skip | None = None) -> Iterable[tuple[int, Any]]:
         return self.rows
 
 
@@ -81,13 +83,13 @@ class JsonLines(Batch):
         # Another process gets the bytes from the file several times faster than through a pipe.
         return vars(self) | {"data": None} if self.stored_at else vars(self)
 
-    def records(self) -> Iterator[tuple[int, Any]]:
+    def records(self, skip: Skip | None = None) -> Iterator[tuple[int, Any]]:
         for number, line in self._lines():
             try:
                 record = msgspec.json.decode(line)
             except (ValueError, RecursionError):
-                record = self._parse_leniently(line, number)
-            if record is not _BLANK:
+                record = self._parse_leniently(line, number, skip)
+            if record is not _NO_RECORD:
                 yield number, record
 
     def texts(self, field: str) -> Iterator[tuple[int, str | None]]:
@@ -99,7 +101,7 @@ class JsonLines(Batch):
             try:
                 yield number, decoder.decode(line).text
             except (ValueError, RecursionError):
-                if (record := self._parse_leniently(line, number)) is not _BLANK:
+                if (record := self._parse_leniently(line, number)) is not _NO_RECORD:
                     yield number, self._text_of(record, field, number)
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
@@ -113,17 +115,21 @@ class JsonLines(Batch):
                 raise InputError(f"{self.name} changed while it was being read. Try again.")
         return enumerate(io.BytesIO(with_lf(data)), self.first_line)
 
-    def _parse_leniently(self, line: bytes, number: int) -> Any:
+    def _parse_leniently(self, line: bytes, number: int, skip: Skip | None = None) -> Any:
         """Python writes NaN and lone surrogates, which msgspec refuses, and `cat` leaves byte order marks."""
         try:
             text = line.decode().removeprefix(BOM).removesuffix("\n")
-            return without_surrogates(json.loads(text), text) if text.strip() else _BLANK
+            return without_surrogates(json.loads(text), text) if text.strip() else _NO_RECORD
         except UnicodeDecodeError as error:
             fault = f"is not UTF-8: it has the byte 0x{line[error.start]:02X}. {NAME_THE_ENCODING}"
         except (ValueError, RecursionError) as error:
             cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
             fault = f"is not JSON ({cause}). In JSON Lines, each line is one JSON object."
-        raise InputError(f"{self.where(number)} {fault}")
+        refusal = InputError(f"{self.where(number)} {fault}")
+        if skip is None:
+            raise refusal
+        skip(refusal)
+        return _NO_RECORD
 
 
 def without_surrogates(value: Any, source: str) -> Any:
