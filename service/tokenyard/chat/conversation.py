@@ -1,6 +1,5 @@
 """A request to a language model, whichever API it was written for. Readers make one, and counters take one."""
 
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -16,6 +15,7 @@ Json = dict[str, Any]
 SYSTEM_ROLES = ("system", "developer")
 NESTS_TOO_DEEPLY = "A schema, a call's arguments or a result nests too deeply. Flatten it."
 _LONGEST_TOOL_NAME = 256
+_decode_object = msgspec.json.Decoder(Json).decode
 
 
 class Image(Struct):
@@ -69,6 +69,10 @@ class Result(Struct):
     @property
     def text(self) -> str:
         return self.content if isinstance(self.content, str) else compact_json(self.content)
+
+    @property
+    def content_object(self) -> Json:
+        return self.content if isinstance(self.content, dict) else as_object(self.content, "result")
 
     def tool_name(self, names_of_calls: dict[str | None, str]) -> str:
         """Cut short, since many results could otherwise repeat one call's huge name."""
@@ -151,13 +155,12 @@ class Conversation(Struct, kw_only=True):
             return "input"
         return "contents" if self.api == "gemini" else "messages"
 
-    def blocks(self) -> Iterator[Block]:
-        return (block for message in self.messages for block in message.blocks)
+    def blocks(self) -> list[Block]:
+        return [block for message in self.messages for block in message.blocks]
 
     def texts(self) -> list[str]:
         """What people wrote, without tools, calls and results."""
-        inputs = (each for each in self.embedding_inputs if isinstance(each, str))
-        return [*self.system, *inputs, *(block for block in self.blocks() if isinstance(block, str))]
+        return [each for each in (*self.system, *self.embedding_inputs, *self.blocks()) if isinstance(each, str)]
 
     def with_system_apart(self) -> "Conversation":
         """With the system messages at its start moved to `system`. Each leaves an empty message, to keep its index."""
@@ -179,7 +182,7 @@ class Conversation(Struct, kw_only=True):
 
     def number_of_items(self) -> int:
         """Its messages' blocks, its tools, and its other texts."""
-        blocks = sum(len(message.blocks) or 1 for message in self.messages)
+        blocks = sum([len(message.blocks) or 1 for message in self.messages])
         return blocks + len(self.system) + len(self.tools) + len(self.embedding_inputs)
 
     def names_of_calls(self) -> dict[str | None, str]:
@@ -200,7 +203,9 @@ def objects_in(value: Any) -> list[Json]:
 
 def as_object(text: str, key: str) -> Json:
     """The JSON object that a text holds, or else the text under `key`, for an API that takes only objects."""
+    if not text:
+        return {}
     try:
-        return msgspec.json.decode(text or "{}", type=Json)
+        return _decode_object(text) if text.lstrip().startswith("{") else {key: text}
     except (msgspec.DecodeError, RecursionError):
         return {key: text}

@@ -27,7 +27,7 @@ def text_counter(choice: Choice, *, add_special_tokens: bool = False, special_to
         return partial(count_claude, tokenizer, frame_opens_word=claude.FORMATS.find(family).row.frame_opens_word)
     # Gemma's file begins each text with a token that Gemini does not bill.
     wraps = add_special_tokens and not family.startswith("gemini")
-    return partial(tokenizer.count, add_special_tokens=wraps, special_tokens=special_tokens)
+    return lambda text: tokenizer.count(text, add_special_tokens=wraps, special_tokens=special_tokens)
 
 
 def count_conversation(conversation: Conversation, choice: Choice, max_chars: int, *, in_parts: bool = False) -> Tally:

@@ -71,7 +71,7 @@ class Tally:
 
 def kind_of(conversation: Conversation) -> Kind:
     """The least certain thing that a request holds."""
-    blocks = {type(block) for block in conversation.blocks()}
+    blocks = set(map(type, conversation.blocks()))
     if Image in blocks or Document in blocks:
         return "media"
     if Call in blocks or Result in blocks:

@@ -9,19 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tokenyard.chat.conversation import (
-    Block,
-    Call,
-    Conversation,
-    Document,
-    Image,
-    Json,
-    Result,
-    Thinking,
-    Tool,
-    as_object,
-    compact_json,
-)
+from tokenyard.chat.conversation import Call, Conversation, Image, Json, Result, Tool, compact_json
 from tokenyard.chat.counters.families import Families
 from tokenyard.chat.counters.images import GeminiCrops, GeminiFlat, GeminiGrid, ImageRule, add_image
 from tokenyard.chat.counters.python_stubs import PythonStubs, python_call
@@ -77,12 +65,17 @@ def tally_gemini(conversation: Conversation, family: str, count: Count, *, on_ve
 
     names = conversation.names_of_calls()
     for index, message in enumerate(conversation.messages):
+        tokens = turn if message.role else 0
         for block in message.blocks:
-            if isinstance(block, Image):
-                parts.messages[index] += add_image(block, form.images, tally)
+            if isinstance(block, str):
+                tokens += count(block)
+            elif isinstance(block, (Call, Result)):
+                tokens += _call_or_result(block, billing, names, count)
+            elif isinstance(block, Image):
+                tokens += add_image(block, form.images, tally)
             else:
-                parts.messages[index] += sum(map(count, _texts(block, billing, names)))
-        parts.messages[index] += turn if message.role else 0
+                tokens += count(block.text)
+        parts.messages[index] = tokens
     return tally
 
 
@@ -99,27 +92,18 @@ def _declarations(tools: list[Tool], billing: Billing) -> list[str]:
     return declarations
 
 
-def _texts(block: Block, billing: Billing, names: dict[str | None, str]) -> Iterator[str]:
-    if isinstance(block, str):
-        yield block
-    elif isinstance(block, (Document, Thinking)):
-        yield block.text
-    elif isinstance(block, Call):
-        if billing == "words":
-            yield from (block.name, *_words_of_value(block.arguments_object))
-        elif billing == "python":
-            yield _ONE_TOKEN + python_call(block)
-        else:
-            yield _bracketed(f"call:{block.name}", block.arguments_object)
-    elif isinstance(block, Result):
-        name = block.tool_name(names)
-        response = block.content if isinstance(block.content, dict) else as_object(block.content, "result")
-        if billing == "words":
-            yield from (name, *_words_of_value(response))
-        elif billing == "python":
-            yield spaced_json({f"{name}_response": response})
-        else:
-            yield _bracketed(f"response:{name}", response)
+def _call_or_result(block: Call | Result, billing: Billing, names: dict[str | None, str], count: Count) -> int:
+    if isinstance(block, Call):
+        kind, name, content = "call", block.name, block.arguments_object
+    else:
+        kind, name, content = "response", block.tool_name(names), block.content_object
+    if billing == "words":
+        return count(name) + sum(map(count, _words_of_value(content)))
+    if billing == "notation":
+        return count(_bracketed(f"{kind}:{name}", content))
+    if kind == "call":
+        return count(_ONE_TOKEN + python_call(name, content))
+    return count(spaced_json({f"{name}_response": content}))
 
 
 def _bracketed(heading: str, content: Json) -> str:

@@ -16,7 +16,6 @@ from tokenyard.chat.conversation import (
     Message,
     OutputSchema,
     Result,
-    Thinking,
     compact_json,
 )
 from tokenyard.chat.counters.families import Families
@@ -155,14 +154,14 @@ class _Counter:
         for block in message.blocks:
             if isinstance(block, str):
                 tokens += self._count(block)
+            elif isinstance(block, (Call, Result)):
+                has_call_or_result = True
             elif isinstance(block, Image):
                 tokens += add_openai_image(block, self._family, self._tally)
             elif isinstance(block, Document):
                 tokens += _DOCUMENT + self._count(block.title) + self._count(block.text)
-            elif isinstance(block, Thinking):
-                self._tally.doubt("Reasoning in the messages is left out, as OpenAI's APIs do not take it as text.")
             else:
-                has_call_or_result = True
+                self._tally.doubt("Reasoning in the messages is left out, as OpenAI's APIs do not take it as text.")
         if not message.role or (has_call_or_result and not tokens):
             return 0
         tokens += _MESSAGE + self._author(f"{message.role}:{message.name}" if message.name else message.role)
@@ -173,18 +172,21 @@ class _Counter:
         calls: list[tuple[int, Call]] = []
         results: list[tuple[int, Result]] = []
         for index, message in enumerate(self._conversation.messages):
-            made = [(index, block) for block in message.blocks if type(block) is Call]
-            answered = [(index, block) for block in message.blocks if type(block) is Result]
-            if not answered and (results or not made):
+            kinds = set(map(type, message.blocks))
+            if Result not in kinds and (results or Call not in kinds):
                 self._add_step(calls, results)
                 calls, results = [], []
-            calls += made
-            results += answered
+            for block in message.blocks:
+                if type(block) is Call:
+                    calls.append((index, block))
+                elif type(block) is Result:
+                    results.append((index, block))
         self._add_step(calls, results)
 
     def _add_step(self, calls: list[tuple[int, Call]], results: list[tuple[int, Result]]) -> None:
         is_parallel = len(calls) > 1 and self._calls.parallel is not None
-        self._add_calls(calls, is_parallel)
+        if calls:
+            self._add_calls(calls, is_parallel)
         if results:
             self._add_results(results, is_parallel)
 

@@ -16,7 +16,7 @@ Google does not document this. It is what the counts that its API reports have s
 
 from typing import Any
 
-from tokenyard.chat.conversation import Call, Json, Tool
+from tokenyard.chat.conversation import Json, Tool
 from tokenyard.chat.counters.schemas import References, alternatives, as_scalar, field, required_in, types_of
 
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "object": "dict"}
@@ -72,9 +72,9 @@ class PythonStubs:
         return name
 
 
-def python_call(call: Call) -> str:
-    arguments = ", ".join(f"{name}={value!r}" for name, value in call.arguments_object.items())
-    return f"print(default_api.{call.name}({arguments}))"
+def python_call(name: str, arguments: Json) -> str:
+    keywords = ", ".join([f"{key}={value!r}" for key, value in arguments.items()])
+    return f"print(default_api.{name}({keywords}))"
 
 
 def _docstring(summary: str, heading: str, documentation: str) -> str:

@@ -1,7 +1,6 @@
 """The body of Gemini's `generateContent`, as sent to the Gemini API or to Vertex AI."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Self
 
@@ -62,10 +61,10 @@ class ProtoNode(Node):
     def path_of(self, key: str) -> str:
         return super().path_of(self._spellings.get(key, key))
 
-    def children(self, key: str) -> Iterator[Self]:
-        return iter([self.need_child(key)]) if isinstance(self.value.get(key), dict) else super().children(key)
+    def children(self, key: str) -> list[Self]:
+        return [self.need_child(key)] if isinstance(self.value.get(key), dict) else super().children(key)
 
-    def need_children(self, key: str) -> Iterator[Self]:
+    def need_children(self, key: str) -> list[Self]:
         return self.children(key) if isinstance(self.value.get(key), dict) else super().need_children(key)
 
 

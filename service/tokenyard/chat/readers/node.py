@@ -1,6 +1,6 @@
 """Reads a body's JSON with care: a wrong type is an error that gives its path, and an unknown field is never lost."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, Self, TypeVar
 
 from tokenyard.chat.conversation import Json
@@ -72,12 +72,13 @@ class Node:
     def need_child(self, key: str) -> Self:
         return type(self)(self.need(key, dict), self.path_of(key), self._uncounted)
 
-    def children(self, key: str) -> Iterator[Self]:
-        path = self.path_of(key)
-        for index, item in enumerate(self.get(key, list) or ()):
-            yield type(self)(item, f"{path}[{index}]", self._uncounted)
+    def children(self, key: str) -> list[Self]:
+        if not (items := self.get(key, list)):
+            return []
+        path, node = self.path_of(key), type(self)
+        return [node(item, f"{path}[{index}]", self._uncounted) for index, item in enumerate(items)]
 
-    def need_children(self, key: str) -> Iterator[Self]:
+    def need_children(self, key: str) -> list[Self]:
         if not self.need(key, list):
             raise MalformedError(self.path_of(key), "is empty. Give at least one.")
         return self.children(key)

@@ -63,13 +63,10 @@ def _message(message: Node) -> Message:
     if is_result:
         return Message(role, as_result(blocks, message.get("tool_call_id", str), name), as_sent=message.value)
     if not _PLAIN_MESSAGE.issuperset(message.value):
-        blocks = [*_reasoning(message), *blocks, *_after_content(message)]
+        if reasoning := message.get("reasoning", str) or message.get("reasoning_content", str):
+            blocks.insert(0, Thinking(reasoning))
+        blocks += _after_content(message)
     return Message(role, blocks, name, as_sent=message.value)
-
-
-def _reasoning(message: Node) -> list[Block]:
-    text = message.get("reasoning", str) or message.get("reasoning_content", str)
-    return [Thinking(text)] if text else []
 
 
 def _after_content(message: Node) -> list[Block]:

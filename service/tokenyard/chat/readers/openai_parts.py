@@ -26,14 +26,20 @@ SCHEMA_FIELDS = fields("type name description schema strict")
 
 
 def read_content(node: Node, key: str) -> list[Block]:
+    if type(text := node.value.get(key)) is str:
+        return [text]
     blocks = (part if isinstance(part, str) else _part(part) for part in node.content(key))
     return [block for block in blocks if block is not None]
 
 
 def as_result(blocks: list[Block], call_id: str | None, name: str | None) -> list[Block]:
     """A tool's result, followed by any files that came in it."""
-    texts = [block for block in blocks if isinstance(block, str)]
-    files = [block for block in blocks if not isinstance(block, str)]
+    texts, files = [], []
+    for block in blocks:
+        if isinstance(block, str):
+            texts.append(block)
+        else:
+            files.append(block)
     return [Result(call_id, name, "".join(texts), parts=texts), *files]
 
 
