@@ -86,6 +86,12 @@ def test_a_truncated_file_says_so(name, size):
         from_bytes(vocabulary_path(name).read_bytes()[:size], PATTERNS.get(name))
 
 
+def test_stray_spaces_in_merges_change_nothing():
+    files = hub_files("gpt2", "vocab.json", "merges.txt")
+    padded = files["merges.txt"].replace(b"\n", b" \n") + b"  \n"
+    assert read_spec(Source(files | {"merges.txt": padded})) == read_spec(Source(files))
+
+
 def test_truncated_merges_say_so():
     files = dict(hub_files("gpt2", "vocab.json", "merges.txt"))
     files["merges.txt"] = b"".join(files["merges.txt"].splitlines(keepends=True)[:40_000])

@@ -68,7 +68,7 @@ def read_json(data: bytes | msgspec.Raw, shape: type[T], where: str = "its conte
     except msgspec.ValidationError as error:
         raise ArtifactError(f"{where} is not as expected: {error}. Use the publisher's file.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise ArtifactError(f"it is truncated or damaged ({error}). {DOWNLOAD_AGAIN}") from None
+        raise ArtifactError(f"it is truncated or damaged ({error}). Correct it, or download it again.") from None
 
 
 def read_settings(data: bytes, shape: type[T]) -> T:

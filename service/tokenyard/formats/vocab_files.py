@@ -67,7 +67,8 @@ def read_bpe_files(data: bytes, files: Mapping[str, bytes]) -> tuple[dict[str, i
     if merges_file is None:
         raise ArtifactError("a vocab.json needs its merges.txt. Put the two in one folder, under those names.")
     with reading(merges_file):
-        merges = merge_ids(filter(None, read_lines(plain_content(files[merges_file]))), vocab)
+        lines = (line.strip(" \t") for line in read_lines(plain_content(files[merges_file])))
+        merges = merge_ids(filter(None, lines), vocab)
         unmade = sum(len(token.removesuffix("</w>")) > 1 and token[0] not in "<[" for token in vocab) - len(merges)
         if unmade > 8 + len(vocab) // 200:
             raise ArtifactError(f"{unmade} tokens have no merge, so it is truncated. {DOWNLOAD_AGAIN}")
