@@ -14,7 +14,7 @@ from tokenyard.settings import MIB
 
 
 def request_state(**scope):
-    return RequestState({"headers": [], **scope}, None, None)
+    return RequestState({"headers": [], **scope}, None)
 
 
 def test_large_bodies_leave_room_for_small_ones_and_answers_get_more():

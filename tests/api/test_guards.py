@@ -29,6 +29,14 @@ def guarded(tmp_path_factory):
         yield server
 
 
+@pytest.fixture
+def cramped(tmp_path):
+    """With the usual read timeout, which a busy machine cannot trip."""
+    add_words(tmp_path, "words", "a")
+    with Server(tmp_path, "--max-inflight-bytes", BUDGET) as server:
+        yield server
+
+
 def without_key(server, method, path, **options):
     with httpx.Client(base_url=server.url, trust_env=False, verify=False) as client:
         return client.request(method, path, **options)
@@ -102,27 +110,28 @@ def test_a_client_that_never_reads_its_answer_is_dropped(guarded):
         connection.sendall(post_head("/encode?include=offsets", len(body), KEY) + body)
         wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") > len(body))
         wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
+    assert '"error"' not in guarded.log
 
 
-def test_room_is_charged_for_bytes_received_and_a_slow_sender_gives_way(guarded):
+def test_room_is_charged_for_bytes_received_and_a_slow_sender_gives_way(cramped):
     large = "a " * 100_000
-    with guarded.connect() as slow:
-        slow.sendall(post_head("/count", 16 * BUDGET, KEY, "expect: 100-continue"))
+    with cramped.connect() as slow:
+        slow.sendall(post_head("/count", 16 * BUDGET, "expect: 100-continue"))
         assert slow.recv(100).startswith(b"HTTP/1.1 100")
-        assert guarded.answer("/count", text=large)["count"] == 100_000
+        assert cramped.answer("/count", text=large)["count"] == 100_000
 
         slow.sendall(bytes(BUDGET))
-        wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") >= BUDGET)
+        wait_until(lambda: cramped.metric("tokenyard_inflight_bytes") >= BUDGET)
 
         def trickle_and_ask():
             time.sleep(0.1)
             slow.sendall(bytes(20_000))  # Enough that it has not stalled, and too little to be quick.
-            assert guarded.answer("/count", text="a a")["count"] == 2
-            return guarded.post("/count", text=large).is_success
+            assert cramped.answer("/count", text="a a")["count"] == 2
+            return cramped.post("/count", text=large).is_success
 
         wait_until(trickle_and_ask)
         refused = read_response(slow)
     assert_problem(refused, 503, "overloaded", "max_inflight_bytes.*slowest")
     assert refused.headers["retry-after"] == "1"
-    wait_until(lambda: guarded.metric("tokenyard_inflight_bytes") == 0)
-    assert '"error"' not in guarded.log
+    wait_until(lambda: cramped.metric("tokenyard_inflight_bytes") == 0)
+    assert '"error"' not in cramped.log

@@ -24,7 +24,7 @@ class RequestMiddleware:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         started = perf_counter()
         service = self._service
-        state = scope[REQUEST_STATE] = RequestState(scope, receive, send)
+        state = scope[REQUEST_STATE] = RequestState(scope, send)
         try:
             if scope["path"] not in _PROBES and not service.turns.is_free():
                 state.is_shed = not await service.turns.wait()

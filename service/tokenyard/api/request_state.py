@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 # Keys of the ASGI scope. The server's protocol sets the last three.
@@ -18,7 +18,6 @@ ABORT = "tokenyard.abort"
 PIECE_BYTES = 1 << 18
 
 _SAFE_REQUEST_ID = re.compile(rb"[A-Za-z0-9._:=+/-]{1,128}")
-_DISCARD_SECONDS = 10
 
 
 class ClientLeft(Exception):
@@ -52,7 +51,6 @@ _ids = _RequestIds()
 class RequestState:
     __slots__ = (
         "_interruption",
-        "_receive",
         "_send",
         "_task",
         "body_pending",
@@ -66,9 +64,8 @@ class RequestState:
         "status",
     )
 
-    def __init__(self, scope: Any, receive: Any, send: Any) -> None:
+    def __init__(self, scope: Any, send: Any) -> None:
         self.scope = scope
-        self._receive = receive
         self._send = send
         headers: dict[bytes, bytes] = dict(scope["headers"])
         self.headers = headers
@@ -93,7 +90,7 @@ class RequestState:
         if message["type"] == "http.response.start":
             self.status = message["status"]
             message["headers"] = [*message["headers"], *self.response_headers]
-        elif self.body_pending or len(message["body"]) > PIECE_BYTES:
+        elif len(message["body"]) > PIECE_BYTES:
             return self._send_in_pieces(message["body"], is_last=not message.get("more_body"))
         return self._send(message)
 
@@ -130,17 +127,7 @@ class RequestState:
 
     async def _send_in_pieces(self, body: bytes, *, is_last: bool) -> None:
         # A slow reader then holds up this request, whose bytes admission counts, and fills no buffer of the server's.
-        for start in range(0, len(body) or 1, PIECE_BYTES):  # The head goes out with the first, even if it is empty.
-            piece = body[start : start + PIECE_BYTES]
-            await self._send({"type": "http.response.body", "body": piece, "more_body": True})
-        if is_last:
-            if self.body_pending:
-                await self._discard_body()
-            await self._send({"type": "http.response.body"})
-
-    async def _discard_body(self) -> None:
-        """Most clients read nothing until they have sent everything, so closing on them would lose the response."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_DISCARD_SECONDS):
-                while (await self._receive()).get("more_body") and STALLED not in self.scope:
-                    pass
+        for start in range(0, len(body), PIECE_BYTES):
+            end = start + PIECE_BYTES
+            has_more = end < len(body) or not is_last
+            await self._send({"type": "http.response.body", "body": body[start:end], "more_body": has_more})

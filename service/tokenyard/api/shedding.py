@@ -28,7 +28,7 @@ def early_refusal(service: Service, scope: Any, servers_headers: Sequence[tuple[
     key = scope["method"], scope["path"]
     if key not in _ROUTES or not (is_shed or _lacks_room(service, declared_size(scope["headers"]))):
         return None
-    state = RequestState(scope, None, None)
+    state = RequestState(scope, None)
     if service.cors:
         service.cors.apply(state)
     state.status = 503

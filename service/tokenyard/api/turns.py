@@ -7,10 +7,11 @@ from time import perf_counter
 
 SHED = "The server is busy: it has more requests than it can answer in time. Try again in a second."
 
+_USUAL_SECONDS = 0.005
 # While there is a line, a turn lasts this share of what the loop spent on all else since the last, within these bounds.
 # Otherwise clients that retry at once would leave no time for answering.
 _SHARE = 0.25
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.005, 0.02
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.0025, 0.02
 _SPARE_WAKINGS = 8  # Those who wake to find the turn used up keep their places, but have cost time.
 _LONG_LINE = 16
 # A shorter line that has waited this long comes from a pause of the whole process, and soon clears by itself.
@@ -60,8 +61,8 @@ class Turns:
     def has_time(self) -> bool:
         now = perf_counter()
         if self._turn_ends is None:
-            seconds = min((now - self._last_ended) * _SHARE, _LONGEST_SECONDS) if self._line else 0
-            self._turn_ends = now + max(seconds, _SHORTEST_SECONDS)
+            share = min(max((now - self._last_ended) * _SHARE, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+            self._turn_ends = now + (share if self._line else _USUAL_SECONDS)
             asyncio.get_running_loop().call_soon(self._end_turn)
         return now < self._turn_ends
 

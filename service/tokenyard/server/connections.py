@@ -12,9 +12,6 @@ from tokenyard.settings import MIB
 if TYPE_CHECKING:
     from tokenyard.server.protocol import HttpProtocol
 
-LINGER_SECONDS = 2
-"""How long a client may go on sending after its last answer."""
-
 _BUDGET_BYTES = 96 * MIB
 _BYTES_BETWEEN_CHECKS = 16 * MIB
 

@@ -28,7 +28,7 @@ BRIEF_BYTES = 96 * MIB
 FRAME = struct.Struct("<xIQ")
 """A zero byte, and the sizes of the two parts that follow."""
 
-_NICENESS = 5  # Lets the event loop keep up where it shares a core with helpers.
+_NICENESS = 10  # Lets the event loop keep up where it shares a core with helpers.
 _SOCKET_SECONDS = 3600
 
 

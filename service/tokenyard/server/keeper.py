@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 
 from tokenyard.api.problems import OverloadedError, closing_response
-from tokenyard.server.connections import LINGER_SECONDS
 from tokenyard.server.processes import MOST_FILES, fork_sharing_files, signal_at_parents_end
 
 _FAREWELL = OverloadedError("The process that had this connection ended. Try again.")
+_LINGER_SECONDS = 10
 _DISCARDED_BYTES = 1 << 18
 
 
@@ -80,7 +80,7 @@ def _linger(clients: dict[int, socket.socket]) -> None:
     arrivals = select.poll()
     for descriptor in clients:
         arrivals.register(descriptor, select.POLLIN)
-    deadline = time.monotonic() + LINGER_SECONDS
+    deadline = time.monotonic() + _LINGER_SECONDS
     while clients and (seconds := deadline - time.monotonic()) > 0:
         for descriptor, _ in arrivals.poll(seconds * 1000):
             with suppress(OSError):

@@ -15,7 +15,7 @@ from tokenyard.api.problems import OverloadedError, StalledError, closing_respon
 from tokenyard.api.request_state import ABORT, DISCONNECTED, REQUEST_STATE, STALLED, ClientLeft, declared_size
 from tokenyard.api.shedding import early_refusal
 from tokenyard.errors import InvalidRequestError, LimitError, TokenyardError
-from tokenyard.server.connections import LINGER_SECONDS, Connections
+from tokenyard.server.connections import Connections
 from tokenyard.server.output import Output
 
 Awaited = Literal["first request", "next request", "headers", "body", "reading", "hang-up"]
@@ -24,6 +24,7 @@ _MAX_HEADER_BYTES = 64 << 10
 _MAX_HEADERS = 256
 _PROGRESS_BYTES = 16 << 10  # A body has stalled if less than this arrives within the read timeout.
 _LAST_REQUEST_SECONDS = 1
+_LINGER_SECONDS = 2  # For a client to hang up after its last answer, once it has stopped sending.
 # The parser makes a request of all that it is given, so it is given little, and nothing while a request is queued.
 _SLICE_BYTES = 1 << 10
 _MAX_UNPARSED_BYTES = 64 << 10  # Up to here we go on reading, so as to see the client leave.
@@ -70,9 +71,9 @@ class HttpProtocol(HttpToolsProtocol):
             self.loop.call_soon(self.parse)
 
     def data_received(self, data: bytes) -> None:
+        self._received += len(data)
         if self._output.has_ended:
             return
-        self._received += len(data)
         if len(data) > _SLICE_BYTES and not (self._unparsed or self.pipeline) and len(data) <= self._body_bytes_due():
             self._feed(data)
             self._group.note_growth(len(self.cycle.body))
@@ -185,6 +186,7 @@ class HttpProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         """As uvicorn's, but with no timer to set and cancel: `check_progress` closes idle connections."""
+        self._running.body.clear()  # A refused request leaves some unread.
         self._running = None
         if self.transport.is_closing():
             return
@@ -230,7 +232,9 @@ class HttpProtocol(HttpToolsProtocol):
             self._end_after_answers()
 
     def _end_after_answers(self) -> None:
-        if not self._output.has_ended:
+        if self.cycle and self.cycle.response_complete and self.cycle.more_body:
+            self._output.close()
+        elif not self._output.has_ended:
             super().shutdown()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -258,7 +262,7 @@ class HttpProtocol(HttpToolsProtocol):
         if waiting_for == "next request":
             timeout = self.timeout_keep_alive
         elif waiting_for == "hang-up":
-            timeout = LINGER_SECONDS
+            timeout = _LINGER_SECONDS
         if not (self._running and self._running.response_started):
             self._output.note_answered()
         state = (waiting_for, progress, self.cycle)
@@ -281,7 +285,7 @@ class HttpProtocol(HttpToolsProtocol):
         if unsent := self.transport.get_write_buffer_size():
             return "reading", (unsent, self._drains)
         if self._output.has_ended:
-            return "hang-up", None
+            return "hang-up", self._received // _PROGRESS_BYTES
         if self._running:
             return "body" if self._running.more_body else None, self._received // _PROGRESS_BYTES
         if self._is_in_head:
