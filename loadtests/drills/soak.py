@@ -8,14 +8,7 @@ import statistics
 import string
 import time
 
-from loadtests.drills.support import (
-    IMAGE_SET,
-    MIB,
-    conclude,
-    options,
-    resident_mib,
-    temporary_store,
-)
+from loadtests.drills.support import IMAGE_SET, MIB, conclude, options, resident_mib, temporary_store
 from tests.support.server import Server
 
 BYTES_A_SECOND = MIB
@@ -25,22 +18,29 @@ SETTLING_PERIODS = 2
 ALLOWED_GROWTH = 0.03
 # In letters. Between them they use the event loop and the helpers.
 SIZES = [100] * 12 + [4_000] * 6 + [60_000] * 3 + [400_000]
+FILLING_REQUESTS, FILLING_LETTERS = 200, 14_000  # For each tokenizer, and small enough for the event loop.
 ROUTES = [("/count", {}), ("/encode", {}), ("/encode", {"include": ["offsets"]}), ("/chunk", {"max_tokens": 512})]
 LATIN = (string.ascii_lowercase * 10)[:256].encode()
 CYRILLIC = (bytes(range(0xE0, 0x100)) * 8)[:256]
 
 
-def new_words(rng: random.Random, letters: int) -> str:
+def new_words(rng: random.Random, letters: int, alphabet: bytes) -> str:
     """Of 12 random letters or more, so that a repeat among all of a run's words is improbable."""
-    run = rng.randbytes(letters).translate(rng.choice([LATIN, CYRILLIC])).decode("cp1251")
+    run = rng.randbytes(letters).translate(alphabet).decode("cp1251")
     length = rng.choice([12, 12, 14, 20, 40])
     return " ".join(run[start : start + length] for start in range(0, letters - length, length))
+
+
+def fill_caches(server: Server, rng: random.Random) -> None:
+    """A cache takes its memory as it fills. The worker's see few of the soak's bytes, and would grow for minutes."""
+    for tokenizer in IMAGE_SET * FILLING_REQUESTS:
+        server.answer("/count", text=new_words(rng, FILLING_LETTERS, LATIN), tokenizer=tokenizer)
 
 
 def send_some(server: Server, rng: random.Random) -> int:
     """Returns the bytes of text sent."""
     route, fields = rng.choice(ROUTES)
-    text = new_words(rng, rng.choice(SIZES))
+    text = new_words(rng, rng.choice(SIZES), rng.choice([LATIN, CYRILLIC]))
     server.answer(route, text=text, tokenizer=rng.choice(IMAGE_SET), **fields)
     name = f"x{rng.getrandbits(64):x}"
     stray = server.post("/count", text="a", model=name) if rng.random() < 0.5 else server.client.get(f"/{name}")
@@ -52,6 +52,7 @@ def main() -> None:
     seconds = options(__doc__, seconds=600).parse_args().seconds
     rng = random.Random(0)
     with temporary_store() as store, Server(store) as server:
+        fill_caches(server, rng)
         start, sent, levels = time.monotonic(), 0, []
         for period in range(1, PERIODS + 1):
             samples: list[float] = []
