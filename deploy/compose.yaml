@@ -11,7 +11,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    mem_limit: 2g
+    mem_limit: 2g  # At default settings a replica stays under this, whatever it is sent.
     stop_grace_period: 30s
     restart: unless-stopped
 
