@@ -19,6 +19,18 @@ def test_counts_hits_and_misses():
     assert (stats.misses, stats.hits, stats.entries, stats.evictions) == (3, 9, 3, 0)
 
 
+def test_a_word_that_is_one_token_never_misses_and_takes_no_room():
+    words = ["\0" * 13, "\0" * 12 + "a", "é" * 6, "b" * 14, "<s>"]
+    model = spec.WordLevel(tokens=[word.encode() for word in ["<unk>", *words]], unknown_id=0)
+    special = spec.AddedToken(id=5, content="<s>", special=True)
+    for id, word in enumerate(words, 1):
+        tokenizer = Tokenizer(spec.Spec(model=model, pre_tokenizers=BYTES.pre_tokenizers, added_tokens=(special,)))
+        assert tokenizer.encode(word).ids == [0 if word == "<s>" else id]
+        stats = tokenizer.cache_stats()
+        assert (stats.misses, stats.entries) == {"b" * 14: (1, 1), "<s>": (1, 0)}.get(word, (0, 0))
+        assert tokenizer.encode(word, offset_unit="char").offsets == [(0, len(word))]
+
+
 def test_a_word_past_the_key_limit_is_never_stored():
     tokenizer = Tokenizer(BYTES)
     assert [tokenizer.count("z" * 256) for _ in range(2)] == [256, 256]

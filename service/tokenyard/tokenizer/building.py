@@ -8,6 +8,8 @@ from tokenyard.formats.spelling import BYTE_PIECES
 from tokenyard.kernel.core.chars import CharTable
 from tokenyard.kernel.core.saving import Block
 from tokenyard.kernel.core.vocabulary import Vocabulary
+from tokenyard.kernel.engine.uncached import UncachedEncoder
+from tokenyard.kernel.engine.whole_words import WholeWords
 from tokenyard.kernel.models.base import TokenizerModel
 from tokenyard.kernel.models.bpe.bpe import Bpe
 from tokenyard.kernel.models.fewest_tokens import FewestTokens
@@ -39,6 +41,7 @@ class Tables:
     plan: Plan
     bare_plan: Plan | None  # Only Claude's have one, for a frame that does not end in a word's start.
     model: TokenizerModel
+    whole_words: WholeWords
     decoder: Decoder
 
 
@@ -59,22 +62,37 @@ def build_tables(tokenizer: spec.Spec) -> Tables:
         plan, bare_plan = claude.plans(model, tokens.vocabulary)
     else:
         plan, bare_plan = pipeline.plan(tokenizer, tokens.vocabulary), None
+    compiled = not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers)))
+    built_model = _build_model(model, tokens.vocabulary, plan.model_sees_segments)
+    control, white = Block(bytes(is_control)), unicode.members("white")
+    uncached = UncachedEncoder(plan.segment_stages, built_model, control, tokenizer.wrapping, white)
     return Tables(
         algorithm=tokenizer.algorithm,
         tokens=tokens,
         tokens_are_bytes=_tokens_are_bytes(model),
         unknown_id=model.unknown_id,
         special_tokens=special_tokens,
-        is_control=Block(bytes(is_control)),
+        is_control=control,
         wrapping=tokenizer.wrapping,
-        compiled=not any(map(needs_regex, (*tokenizer.normalizers, *tokenizer.pre_tokenizers))),
-        white=unicode.members("white"),
+        compiled=compiled,
+        white=white,
         normalizing=Stages(pipeline.normalizing),
         plan=plan,
         bare_plan=bare_plan,
-        model=_build_model(model, tokens.vocabulary, plan.model_sees_segments),
+        model=built_model,
+        whole_words=WholeWords(_likely_words(model) if compiled and plan.segmenter else [], uncached),
         decoder=make_decoder(tokenizer, tokens, pipeline.added_spellings),
     )
+
+
+def _likely_words(model: spec.AnyModel) -> list[bytes]:
+    """Each token as a segment would spell it. A wrong guess costs only room, since `WholeWords` encodes each."""
+    if isinstance(model, spec.Bpe):
+        mark = spec.SPACE_MARK.encode()
+        return list(model.tokens) if model.byte_level else [token.replace(mark, b" ") for token in model.tokens]
+    if isinstance(model, spec.WordPiece | spec.WordLevel):
+        return [spelling for token in model.tokens for spelling in (b" " + token, token)]
+    return []  # Most of Unigram's time goes on words of several tokens.
 
 
 def _tokens_are_bytes(model: spec.AnyModel) -> bool:

@@ -58,9 +58,9 @@ class Tokenizer:
         plan = tables.plan
         uncached = UncachedEncoder(plan.segment_stages, self._model, tables.is_control, self.wrapping, tables.white)
         bytes_of = tables.tokens.vocabulary if tables.tokens_are_bytes else None
-        self._encoder = Encoder(plan, self._cache, uncached, self.wrapping, bytes_of)
+        self._encoder = Encoder(plan, self._cache, uncached, tables.whole_words, self.wrapping, bytes_of)
         if tables.bare_plan:
-            self._bare_encoder = Encoder(tables.bare_plan, self._cache, uncached, self.wrapping)
+            self._bare_encoder = Encoder(tables.bare_plan, self._cache, uncached, tables.whole_words, self.wrapping)
             self._bare_encoder.share_cache(self._encoder)
 
     def require_ids(self) -> None:

@@ -39,13 +39,13 @@ cdef struct Set:
 cdef class SegmentCache:
     cdef object memory  # The sets, then the ring. None until the cache is first used.
     cdef readonly size_t capacity_bytes
-    cdef size_t chars_seen
+    cdef bint is_busy  # Its memory is on huge pages, if the system has them.
     cdef size_t front_count  # The entries in a front table.
     cdef Key seed
     cdef Set* sets
     cdef uint32_t set_count
     cdef uint8_t* ring
-    cdef uint64_t ring_size
+    cdef uint64_t ring_size  # A power of two.
     cdef uint64_t ring_head  # Bytes ever written. A record is valid until this is `ring_size` past it.
     cdef Key padding[SHORT_KEY + 2]  # By size: 0xFF in each byte of a key that the segment does not fill.
     cdef uint64_t lookups  # This and `misses` change under the GIL.
@@ -101,6 +101,10 @@ cdef inline uint64_t record_position(const Entry* entry) noexcept nogil:
     return load64(<Bytes>entry.value.ids)
 
 
+cdef inline uint8_t* record_at(SegmentCache cache, uint64_t position) noexcept nogil:
+    return cache.ring + (position & cache.ring_size - 1)
+
+
 cdef inline const uint32_t* find(
     SegmentCache cache, Key key, Bytes segment, uint32_t size, uint32_t* count, bint* is_aging
 ) noexcept nogil:
@@ -114,7 +118,7 @@ cdef inline const uint32_t* find(
     if not has_record(size, count[0]):
         return entry.value.ids
     cdef uint64_t age = cache.ring_head - record_position(entry)
-    cdef Bytes record = cache.ring + record_position(entry) % cache.ring_size
+    cdef Bytes record = record_at(cache, record_position(entry))
     if age > cache.ring_size or size > SHORT_KEY and memcmp(record + 4 * count[0], segment, size):
         return NULL
     is_aging[0] |= age > cache.ring_size // 2

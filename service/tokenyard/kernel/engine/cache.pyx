@@ -17,7 +17,8 @@ import os
 import sys
 
 cdef int FRONT_BITS = 15
-cdef size_t BUSY_CHARS = 1 << 16  # After this much text, small pages would soon take as much memory as huge ones.
+# After this many misses, or for a text this long, small pages would soon take as much memory as huge ones.
+cdef size_t BUSY_MISSES = 256, BUSY_CHARS = 1 << 16
 cdef int MADV_COLLAPSE = 25  # Python has no name for it.
 cdef size_t SLACK = 16  # Three ids are read from a record, however few it has.
 
@@ -28,7 +29,7 @@ cdef class SegmentCache:
         """A capacity under 1 KiB turns the cache off."""
         if capacity < 1024:
             return
-        self.capacity_bytes, self.ring_size = capacity, capacity // 16 * 4
+        self.capacity_bytes, self.ring_size = capacity, <uint64_t>1 << (<object>capacity).bit_length() - 3
         self.front_count = 1 << min(FRONT_BITS, (<object>capacity).bit_length() - 9)
         cdef size_t room = capacity - self.front_count * sizeof(Entry) - self.ring_size - SLACK
         self.set_count = min(room // sizeof(Set), <size_t>0xFFFFFFFF)
@@ -53,8 +54,8 @@ cdef class SegmentCache:
             if self.memory is None:  # Another thread may have run meanwhile.
                 self.memory, self.sets = memory, <Set*>start
                 self.ring = <uint8_t*>(self.sets + self.set_count)
-        self.chars_seen += chars
-        if self.chars_seen - chars < BUSY_CHARS <= self.chars_seen and sys.platform == "linux":
+        if not self.is_busy and (self.misses >= BUSY_MISSES or chars >= BUSY_CHARS) and sys.platform == "linux":
+            self.is_busy = True
             try:
                 self.memory.madvise(mmap.MADV_HUGEPAGE)
                 self.memory.madvise(MADV_COLLAPSE)
@@ -71,7 +72,7 @@ cdef class SegmentCache:
             return
         cdef uint64_t position = record_position(&set.newer), needed = record_size(size, set.newer.value.count)
         if self.ring_size // 2 < self.ring_head - position <= self.ring_size:
-            memmove(self.claim_record(&set.newer, needed), self.ring + position % self.ring_size, needed)
+            memmove(self.claim_record(&set.newer, needed), record_at(self, position), needed)
 
     cdef void store(self, Key key, Bytes segment, uint32_t size, const uint32_t* ids, uint32_t count) noexcept nogil:
         """Remembers a segment that `find` has failed to give."""
@@ -100,7 +101,7 @@ cdef class SegmentCache:
             memcpy(record + 4 * count, segment, size)
 
     cdef uint8_t* claim_record(self, Entry* entry, uint64_t size) noexcept nogil:
-        cdef uint64_t at = self.ring_head % self.ring_size
+        cdef uint64_t at = self.ring_head & self.ring_size - 1
         if at + size > self.ring_size:
             self.ring_head, at = self.ring_head + self.ring_size - at, 0
         memcpy(entry.value.ids, &self.ring_head, 8)

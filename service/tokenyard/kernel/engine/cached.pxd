@@ -8,6 +8,7 @@ from tokenyard.kernel.engine.cache cimport Front, Key, SegmentCache, Value
 from tokenyard.kernel.engine.job cimport Job
 from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS, Segmenter
 from tokenyard.kernel.engine.uncached cimport UncachedEncoder
+from tokenyard.kernel.engine.whole_words cimport WholeWords
 
 cdef struct Lookup:
     # A segment that the front table lacks.
@@ -32,6 +33,7 @@ cdef struct Known:
 cdef class CachedEncoder:
     cdef SegmentCache cache
     cdef UncachedEncoder uncached
+    cdef WholeWords whole_words
     cdef Front front
     cdef object front_memory
     cdef uint64_t lookups_made, misses  # Since they were last reported to the cache.
@@ -57,7 +59,8 @@ cdef class CachedEncoder:
     cdef int flush(self, Job job) except -1 nogil
     cdef size_t fill_in_known(self, size_t listed) noexcept nogil
     cdef size_t look_in_front(self, Job job, size_t count) noexcept nogil
-    cdef Py_ssize_t look_in_sets(self, Job job, size_t count) except -1 nogil
+    cdef Py_ssize_t look_in_whole_words(self, Job job, size_t count) except -1 nogil
+    cdef Py_ssize_t look_in_sets(self, size_t count) except -1 nogil
     cdef void refresh(self, size_t count) noexcept nogil
     cdef int encode_missing(self, Job job, size_t count) except -1 nogil
     cdef int copy_missing(self, Job job) except -1 nogil

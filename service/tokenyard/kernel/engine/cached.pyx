@@ -1,8 +1,8 @@
 """The hot path: looks up one window's segments in the cache, and runs the model on those that it lacks.
 
 A window gathers segments from as many of the text's parts as fit, so that short parts cost no more than long ones.
-The work is done in passes: the front table, then the sets, then the model, and last the output. Each pass takes what
-the one before could not answer. A loop that does one thing seldom branches on what it reads, so the processor can
+The work is done in passes: the front table, the whole words, the sets, the model, and last the output. Each pass takes
+what the one before could not answer. A loop that does one thing seldom branches on what it reads, so the processor can
 overlap its reads from memory.
 
 One thread at a time uses a cached encoder. Several of them share a cache.
@@ -24,6 +24,7 @@ from tokenyard.kernel.engine.lock cimport (
 )
 from tokenyard.kernel.engine.offsets cimport can_place, emit_placed, placed_id
 from tokenyard.kernel.engine.segmenter cimport WINDOW
+from tokenyard.kernel.engine.whole_words cimport MAX_WHOLE_WORD, bucket_for, whole_word_id
 
 cdef enum:
     UNCACHED = 0x7FFFFFFF  # As a count: encode this segment without the cache. It exceeds any sum of real counts.
@@ -35,9 +36,9 @@ cdef enum:
 
 @cython.final
 cdef class CachedEncoder:
-    def __cinit__(self, SegmentCache cache not None, UncachedEncoder uncached not None):
+    def __cinit__(self, SegmentCache cache not None, UncachedEncoder uncached not None, WholeWords whole_words not None):
         cdef void* entries
-        self.cache, self.uncached = cache, uncached
+        self.cache, self.uncached, self.whole_words = cache, uncached, whole_words
         self.front_memory = map_memory(cache.front_count * sizeof(Entry), &entries)
         self.front = Front(<Entry*>entries, cache.front_count - 1, cache.seed)
 
@@ -103,7 +104,8 @@ cdef class CachedEncoder:
         cdef size_t count = self.gathered
         self.overflow.clear()
         self.lookups_made += count - self.known.size()
-        cdef size_t missing = self.look_in_sets(job, self.fill_in_known(self.look_in_front(job, count)))
+        cdef size_t missing = self.fill_in_known(self.look_in_front(job, count))
+        missing = self.look_in_sets(self.look_in_whole_words(job, missing))
         if missing:
             self.encode_missing(job, missing)
         self.emit_all(job, count) if self.needs_ids else self.add_up(job, count)
@@ -141,12 +143,11 @@ cdef class CachedEncoder:
             listed += 1
         return listed
 
-    cdef Py_ssize_t look_in_sets(self, Job job, size_t count) except -1 nogil:
-        """Leaves in `lookups` the segments that the cache lacks, and returns how many."""
-        cdef size_t index, missing = 0, aging = 0
-        cdef bint is_aging = False
-        cdef uint32_t segment, found = 0
-        cdef const uint32_t* ids
+    cdef Py_ssize_t look_in_whole_words(self, Job job, size_t count) except -1 nogil:
+        """Leaves in `lookups` the segments of `not_in_front` that are not whole words, and returns how many."""
+        cdef size_t index, missing = 0
+        cdef uint32_t segment
+        cdef uint32_t[INLINE_IDS] ids = [0, 0, 0]
         cdef Lookup* lookup
         for index in range(count):
             segment, lookup = self.not_in_front[index], &self.lookups[index]
@@ -154,7 +155,27 @@ cdef class CachedEncoder:
             lookup.size = self.bounds[segment + 1] - self.bounds[segment]
             lookup.key = make_key(self.cache, lookup.data, lookup.size, job.text.data + job.text.size, self.tag)
             lookup.segment = lookup.same_as = segment
+            if lookup.size <= MAX_WHOLE_WORD:
+                prefetch(bucket_for(self.whole_words, lookup.key))
+        for index in range(count):
+            lookup = &self.lookups[index]
+            if lookup.size <= MAX_WHOLE_WORD:
+                ids[0] = whole_word_id(bucket_for(self.whole_words, lookup.key), lookup.key)
+                if <int32_t>ids[0] != NO_ID:
+                    self.set_value(lookup, ids, 1)
+                    continue
             prefetch(set_for(self.cache, lookup.key))
+            self.lookups[missing] = lookup[0]
+            missing += 1
+        return missing
+
+    cdef Py_ssize_t look_in_sets(self, size_t count) except -1 nogil:
+        """Leaves in `lookups` those that the cache lacks, and returns how many."""
+        cdef size_t index, missing = 0, aging = 0
+        cdef bint is_aging = False
+        cdef uint32_t found = 0
+        cdef const uint32_t* ids
+        cdef Lookup* lookup
         cdef bint is_reading = count and start_reading(&self.cache.lock)
         try:
             for index in range(count):

@@ -5,6 +5,7 @@ from tokenyard.kernel.core.vocabulary import Vocabulary
 from tokenyard.kernel.engine.cache import SegmentCache
 from tokenyard.kernel.engine.segmenter import Segmenter
 from tokenyard.kernel.engine.uncached import UncachedEncoder
+from tokenyard.kernel.engine.whole_words import WholeWords
 from tokenyard.kernel.stages.text import Stage
 from tokenyard.spec import Wrapping
 
@@ -20,6 +21,7 @@ class Encoder:
         plan: _Plan,
         cache: SegmentCache,
         uncached: UncachedEncoder,
+        whole_words: WholeWords,
         wrapping: Wrapping,
         bytes_of: Vocabulary | None = None,
     ) -> Self: ...

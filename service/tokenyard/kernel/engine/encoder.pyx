@@ -23,6 +23,7 @@ from tokenyard.kernel.engine.job cimport Job, emit
 from tokenyard.kernel.engine.offsets cimport add_spans_from_lengths
 from tokenyard.kernel.engine.segmenter cimport MAX_SEGMENTS, Segmenter
 from tokenyard.kernel.engine.uncached cimport UncachedEncoder
+from tokenyard.kernel.engine.whole_words cimport WholeWords
 from tokenyard.kernel.stages.text cimport BYTE, CHAR, LARGE_TEXT, Splitter, Stages, run_stages
 
 cdef Py_ssize_t MAX_IDLE = max(2, os.cpu_count() or 1)
@@ -35,17 +36,24 @@ cdef class Encoder:
     cdef SegmentCache cache
     cdef list idle  # The cached encoders that no thread is using. Each call borrows one, under the GIL.
     cdef UncachedEncoder uncached
+    cdef WholeWords whole_words
     cdef Vocabulary spelled_tokens  # Set if each token is spelled as the bytes that it covers.
     cdef vector[uint32_t] before, after  # The ids that wrap a text, such as [CLS] and [SEP].
     cdef bint needs_origins  # Some stage must know which word is the text's first.
 
     def __cinit__(
-        self, plan, SegmentCache cache not None, UncachedEncoder uncached not None, wrapping, Vocabulary bytes_of=None
+        self,
+        plan,
+        SegmentCache cache not None,
+        UncachedEncoder uncached not None,
+        WholeWords whole_words not None,
+        wrapping,
+        Vocabulary bytes_of=None,
     ):
         """Give `bytes_of` if the model's tokens are nothing but stretches of the bytes that it is given."""
         self.text_stages, self.segmenter = Stages(plan.text_stages), plan.segmenter
         self.needs_origins = plan.needs_origins
-        self.cache, self.idle = cache, []
+        self.cache, self.whole_words, self.idle = cache, whole_words, []
         self.uncached, self.before, self.after = uncached, wrapping.before, wrapping.after
         if all([isinstance(stage, Splitter) for stage in uncached.stages.owned]):
             self.spelled_tokens = bytes_of
@@ -139,7 +147,7 @@ cdef class Encoder:
         if not self.cache.set_count or job.state.sampling or job.words is not None:
             return None
         self.cache.prepare(chars)
-        return self.idle.pop() if self.idle else CachedEncoder(self.cache, self.uncached)
+        return self.idle.pop() if self.idle else CachedEncoder(self.cache, self.uncached, self.whole_words)
 
     cdef int give_back(self, CachedEncoder cached) except -1:
         if cached is not None:

@@ -1,0 +1,37 @@
+cimport cython
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from tokenyard.kernel.core.basics cimport GOLDEN, NO_ID, fold, scale
+from tokenyard.kernel.core.table cimport Table
+from tokenyard.kernel.engine.cache cimport Key
+
+cdef enum:
+    MAX_WHOLE_WORD = 13  # Bytes. The other three of a key's 16 hold the id.
+    ID_SHIFT = 40
+    WORDS_IN_BUCKET = 4
+
+cdef struct Bucket:
+    # One line of the processor's cache. Each word is its key, with its id + 1 in place of the last of the padding.
+    Key words[WORDS_IN_BUCKET]
+
+
+@cython.final
+cdef class WholeWords:
+    cdef Table[Bucket] buckets
+
+    cdef void add(self, Key key, uint32_t id) noexcept
+
+
+cdef inline Bucket* bucket_for(WholeWords table, Key key) noexcept nogil:
+    return &table.buckets[scale(fold(key.low ^ GOLDEN, key.high ^ GOLDEN), table.buckets.size())]
+
+
+cdef inline int32_t whole_word_id(const Bucket* bucket, Key key) noexcept nogil:
+    """The id, or NO_ID. It takes no branch. The key of a longer segment, or of placed ids, matches no word."""
+    cdef uint64_t differs, found = 0, padding = ~<uint64_t>0 << ID_SHIFT
+    cdef Key word
+    for index in range(<int>WORDS_IN_BUCKET):
+        word = bucket.words[index]
+        differs = (word.low ^ key.low) | ((word.high | padding) ^ key.high)
+        found |= word.high & -<uint64_t>(differs == 0)
+    return <int32_t>(found >> ID_SHIFT) + NO_ID
