@@ -26,6 +26,9 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Decoder(ABC):
+    only_appends = True
+    """Whether each token after a text's start adds its own bytes, whatever is around it."""
+
     def __init__(self, tokens: Tokens, surfaces: Iterable[bytes], skippable: Iterable[int]) -> None:
         roles = bytearray([IdRole.GAP]) * tokens.size
         for ids, role in ((tokens.ids(), IdRole.ORDINARY), (skippable, IdRole.SPECIAL)):
@@ -43,6 +46,9 @@ class Decoder(ABC):
     def surfaces(self, ids: Ids, start: int, end: int) -> bytes:
         """What a stretch of the ids adds to the middle of a text."""
         return self._byte_decoder.join(ids, start, end)
+
+    def text_of(self, data: bytes) -> str:
+        return data.decode(errors="replace")
 
     @abstractmethod
     def to_bytes(self, ids: Ids) -> bytes: ...
@@ -81,9 +87,6 @@ class ByteJoiner(Decoder):
 
     def to_text(self, ids: Ids) -> str:
         return self.text_of(self.to_bytes(ids))
-
-    def text_of(self, data: bytes) -> str:
-        return data.decode(errors="replace")
 
 
 class _SentencePiece(ByteJoiner):
@@ -138,6 +141,8 @@ class _Chained(Decoder):
         if self._byte_fallback:
             rest = rest[1:]
         self._is_separable = not rest or isinstance(rest[0], spec.Fuse) or self._byte_level
+        looks_around = self._byte_fallback or any(isinstance(step, spec.BPEDecoder) for step in each)
+        self.only_appends = len(rest) <= 1 and not looks_around
         self._on_each = _spaced if decoders is None else Chain(each)
         self._on_whole = Chain(rest[1:])
         self._on_all = _spaced if decoders is None else Chain(steps)

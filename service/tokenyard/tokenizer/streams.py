@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from tokenyard.kernel.core.ids import Ids
-from tokenyard.tokenizer.decoding import ByteJoiner, Decoder
+from tokenyard.tokenizer.decoding import Decoder
 from tokenyard.tokenizer.tokenizer import Tokenizer
 
 _LONGEST_UNFINISHED = 3  # An unfinished character has at most this many bytes, and so at most this many tokens.
@@ -31,17 +31,14 @@ class Stream(ABC):
 
 def open_stream(tokenizer: Tokenizer, skip_special_tokens: bool) -> Stream:
     tokenizer.require_ids()
-    if isinstance(decoder := tokenizer._decoder, ByteJoiner):
-        return _ByteStream(decoder, skip_special_tokens)
-    return _WindowStream(decoder, skip_special_tokens)
+    stream = _ByteStream if tokenizer._decoder.only_appends else _WindowStream
+    return stream(tokenizer._decoder, skip_special_tokens)
 
 
 class _ByteStream(Stream):
     """Once the text has begun, each token adds its own bytes."""
 
-    _decoder: ByteJoiner
-
-    def __init__(self, decoder: ByteJoiner, skip_special_tokens: bool) -> None:
+    def __init__(self, decoder: Decoder, skip_special_tokens: bool) -> None:
         super().__init__(decoder, skip_special_tokens)
         self._has_begun = False
         self._blank_start: list[int] = []
@@ -69,7 +66,7 @@ class _ByteStream(Stream):
 
 
 class _WindowStream(Stream):
-    """In a chain of decoders a token's text depends on its neighbours, so it is decoded after the last few."""
+    """In some chains of decoders a token's text depends on its neighbours, so it is decoded after the last few."""
 
     def __init__(self, decoder: Decoder, skip_special_tokens: bool) -> None:
         super().__init__(decoder, skip_special_tokens)
