@@ -10,6 +10,7 @@ from tokenyard.errors import ArtifactError
 
 from tokenyard.kernel.core.basics cimport NO_ID, Bytes, char_width, is_continuation
 from tokenyard.kernel.core.chars cimport CharTable
+from tokenyard.kernel.core.simd cimport ByteSet, add_byte, find_byte
 from tokenyard.kernel.core.trie cimport Trie, longest_match
 from tokenyard.kernel.stages.graphemes cimport grapheme_end
 from tokenyard.kernel.stages.text cimport Normalizer, Text, keep, put
@@ -115,17 +116,23 @@ cdef class ByGrapheme(Charsmap):
 
     cdef CharTable roles
     cdef bint from_start
+    cdef ByteSet stops  # The bytes that always need a closer look.
 
     def __cinit__(self, bytes compiled, CharTable roles not None, bint from_start):
         self.roles, self.from_start = roles, from_start
         self.concerns[13] = ALWAYS  # CR LF is the one grapheme of two ASCII characters.
+        for byte in range(256):
+            if self.concerns[byte] & ALWAYS:
+                add_byte(&self.stops, byte)
 
     cdef int normalize(self, Text text, uint32_t start, uint32_t end) except -1 nogil:
         cdef uint32_t at = start, first = start, stop, after, ignored
         cdef size_t written = text.draft.size()
         cdef const char* found
         while at < end:
-            at = self.skip_plain(text.data, at, end)
+            # As `skip_plain`, with SIMD. The byte before a stop may start its grapheme, unless the stop is ASCII.
+            stop = find_byte(&self.stops, text.data, at, end)
+            at = stop if stop == at or stop < end and text.data[stop] < 128 else stop - 1
             stop = grapheme_end(self.roles, text.data, at, end)
             after = stop if stop - at < 6 else at + char_width(text.data[at])
             while at < stop:

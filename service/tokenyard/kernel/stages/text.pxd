@@ -71,6 +71,8 @@ cdef inline int run_stages(Stages stages, Text text) except -1 nogil:
 
 cdef inline int keep(Text text, uint32_t start, uint32_t end) except -1 nogil:
     """Copies a stretch of the text to the draft."""
+    if start == end:
+        return 0
     text.draft.append(<const char*>text.data + start, end - start)
     if text.origins:
         text.draft_origins.insert(text.draft_origins.end(), text.origins + start, text.origins + end)
