@@ -138,7 +138,7 @@ def test_a_wide_card_draws_until_it_can_scroll(visit, server):
     page = visit(server.url, "/#compare?tokenizers=gpt2", viewport={"width": 1500, "height": 900})
     enter(page, "पुस्तकालय नौ बजे खुलता है। " * 400)
     strip = page.locator(".strip")
-    assert strip.evaluate("strip => strip.scrollHeight > 2 * strip.clientHeight")
+    assert strip.evaluate("strip => strip.scrollHeight >= 1.5 * strip.clientHeight")
     wait_until(lambda: strip.evaluate("strip => (strip.scrollTop = 1e6, strip.textContent.length)") == 400 * 27)
 
 

@@ -5,7 +5,12 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.support.server import wait_until
 from tests.web.support import behind_proxy, boxes, enter, in_both_browsers, paste, wait_for_tokens
+
+
+def is_veiled(page, figures):
+    return page.locator(figures).evaluate("figures => getComputedStyle(figures, '::before').opacity") == "0.65"
 
 
 @contextmanager
@@ -32,8 +37,7 @@ def test_a_hung_request_is_marked_gives_way_to_a_newer_one_and_times_out(visit, 
         enter(page, "one")
         paste(page, "#text", "hang")
         assert held.wait(20)
-        for figures in ("#cards > *", "#text-costs table"):
-            expect(page.locator(figures)).to_have_css("opacity", "0.35")
+        wait_until(lambda: is_veiled(page, "#cards") and is_veiled(page, "#text-costs .figures"))
         enter(page, "one two")
         assert boxes(page, "gpt2") == ["one", " two"]
         expect(page.locator("#text-costs tbody td").first).to_have_text("2")
@@ -74,3 +78,17 @@ def test_no_old_answer_stays_under_an_error(visit, server):
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#entries tr")).to_have_count(1)
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_long_text_is_sent_once_the_typing_pauses(page):
+    enter(page, "word " * 3000)
+    sent = []
+    page.on("request", lambda request: "offsets" in (request.post_data or "") and sent.append(request))
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    for key in "abc":
+        page.keyboard.press(key)
+        page.clock.run_for(200)
+    page.clock.resume()
+    wait_for_tokens(page)
+    assert [request.post_data_json["text"][-8:] for request in sent] == ["word abc"]

@@ -29,16 +29,13 @@ export function startCompare(tokenizers) {
   const comparing = new Query({ problem: byId("compare-problem"), figures: container, load: compare, draw: drawCards });
   const opening = new Query({
     problem: byId("opening-problem"),
-    load: (open, signal) => open(signal),
+    load: ({ ref, index }, signal) => excerptFor(ref, shown.text, shown.rows[shown.refs.indexOf(ref)], index, signal),
     draw: (lesson) => state.view === "compare" && go({ view: "explain", step: "0", ...lesson }, { id: "step" }),
   });
 
   function cardFor(ref, details) {
     const onPoint = (piece) => cards.forEach((card) => card.strip.highlight(piece));
-    function onOpen(index) {
-      const { text, refs, rows } = shown;
-      opening.askAfresh((signal) => excerptFor(ref, text, rows[refs.indexOf(ref)], index, signal));
-    }
+    const onOpen = (index) => opening.askAfresh({ ref, index });
     if (!cards.has(ref)) cards.set(ref, new Card(ref, details, { onPoint, onOpen }));
     return cards.get(ref);
   }

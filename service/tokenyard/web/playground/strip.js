@@ -4,8 +4,10 @@ import { fill, h } from "../shared/dom.js";
 import { chip, drawText, tint } from "./glyphs.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-// A long text is drawn a batch at a time, as it scrolls into view.
-const BATCH = 600;
+// A long text is drawn a batch at a time, as it scrolls into view. Each box that is drawn slows the next keystroke.
+const BATCH = 150;
+// After an edit, enough of the boxes that follow it are drawn again to keep a reader's view of it where it was.
+const MOST_REDRAWN = 600;
 // A number above a letter would break its join with the next.
 const CURSIVE = /[\p{sc=Arabic}\p{sc=Syriac}\p{sc=Nko}\p{sc=Mongolian}]/u;
 
@@ -59,7 +61,7 @@ export class Strip {
     rest.deleteContents();
 
     this.#boxes.length = kept;
-    this.#drawUpTo(Math.max(BATCH, Math.min(drawn, kept + BATCH)));
+    this.#drawUpTo(Math.max(BATCH, Math.min(drawn, kept + MOST_REDRAWN)));
     this.#drawAhead();
   }
 
@@ -104,7 +106,7 @@ export class Strip {
   /** A wide strip needs several batches before it can scroll at all. */
   #drawAhead() {
     const strip = this.element;
-    const isNearEnd = () => strip.scrollHeight - strip.scrollTop < 3 * strip.clientHeight;
+    const isNearEnd = () => strip.scrollHeight - strip.scrollTop < 1.5 * strip.clientHeight;
     while (!this.#isWhole && isNearEnd()) this.#drawUpTo(this.#boxes.length + BATCH);
   }
 

@@ -5,6 +5,11 @@ import { fill, h, prose } from "./dom.js";
 
 // A newer question gives the one in flight this long to finish, so that fast typing does not flood the server.
 const GRACE_MILLISECONDS = 250;
+// Reading a long text's answer would hold up the next keystroke, so its question waits for a pause in the typing.
+const LONG_QUESTION_CHARACTERS = 10_000;
+const PAUSE_MILLISECONDS = 250;
+
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** Shows the answer to the newest question and no other. Until it comes, the old figures are marked as stale. */
 export class Query {
@@ -18,6 +23,7 @@ export class Query {
    */
   constructor(options) {
     this.#options = options;
+    options.figures?.classList.add("figures");
   }
 
   /** `question` is plain data with all that the answer depends on. If it has not changed, its answer is drawn again. */
@@ -38,15 +44,15 @@ export class Query {
 
   async #answer(asked) {
     const { load, draw, problem } = this.#options;
+    if (asked.key.length > LONG_QUESTION_CHARACTERS) await sleep(PAUSE_MILLISECONDS);
     await this.#inFlight?.over;
     if (asked !== this.#newest) return;
 
     this.#inFlight?.controller.abort();
     const controller = new AbortController();
     const loading = Promise.resolve().then(() => load(asked.question, controller.signal));
-    const grace = new Promise((resolve) => setTimeout(resolve, GRACE_MILLISECONDS));
     const settled = Promise.allSettled([loading]);
-    this.#inFlight = { controller, over: Promise.race([settled, grace]) };
+    this.#inFlight = { controller, over: Promise.race([settled, sleep(GRACE_MILLISECONDS)]) };
 
     const [{ status, value, reason }] = await settled;
     if (asked !== this.#newest) return;
