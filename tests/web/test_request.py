@@ -30,9 +30,8 @@ def test_each_providers_example_is_divided_and_priced_as_the_api_does(visit, ser
         assert sum(count for _, count in rows) == answer["count"]
         assert rows[0][0].startswith("System You help travellers")
         assert rows[1:3] == [(f"Tool {tool['name']}", tool["count"]) for tool in answer["tools"]]
-        assert [count for label, count in rows if "user Will I need a raincoat" in label] == answer["parts"][
-            "messages"
-        ][-1:]
+        (last_message,) = (count for label, count in rows if "user Will I need a raincoat" in label)
+        assert last_message == answer["parts"]["messages"][-1]
 
     assert run_copied_curl(page, "#request-curl") == answer
     models = ["gpt-4o", "gpt-5", "claude-sonnet-4-5", "gemini-2.5-flash"]

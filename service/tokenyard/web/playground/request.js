@@ -99,7 +99,7 @@ function drawUncounted(paths) {
   return [
     paths.slice(0, MOST_UNCOUNTED).map((path) => [h("code", {}, path), " "]),
     more > 0 && `and ${number(more)} more`,
-    h("small", { class: "muted" }, "These take tokens, but only the provider can size them. No figure includes them."),
+    h("small", { class: "muted" }, "No figure on this page includes these."),
   ];
 }
 

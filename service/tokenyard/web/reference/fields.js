@@ -8,11 +8,10 @@ const BOUNDS = { minimum: "at least", exclusiveMinimum: "above", maximum: "at mo
 export function fieldLister(components) {
   const nameOf = (schema) => schema.$ref.split("/").at(-1);
   const resolve = (schema) => (schema.$ref ? components[nameOf(schema)] : schema);
-  const choicesOf = (schema) => schema.anyOf ?? schema.oneOf;
 
   function typeOf(schema) {
     if (schema.$ref) return resolve(schema).properties ? nameOf(schema) : typeOf(resolve(schema));
-    if (choicesOf(schema)) return choicesOf(schema).map(typeOf).join(" | ");
+    if (schema.anyOf) return schema.anyOf.map(typeOf).join(" | ");
     if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
     if (schema.prefixItems) return `[${schema.prefixItems.map(typeOf).join(", ")}]`;
     if (schema.type !== "array") return schema.type ?? "any";
@@ -23,7 +22,7 @@ export function fieldLister(components) {
   /** The named objects that a value can be or hold. */
   function objectsIn(schema) {
     if (schema.$ref) return resolve(schema).properties ? [schema] : [];
-    return (choicesOf(schema) ?? (schema.items ? [schema.items] : [])).flatMap(objectsIn);
+    return (schema.anyOf ?? (schema.items ? [schema.items] : [])).flatMap(objectsIn);
   }
 
   // Filled when opened, because an object may hold its own kind.
@@ -34,7 +33,7 @@ export function fieldLister(components) {
   }
 
   function field(name, schema, required) {
-    const variants = [schema, ...(choicesOf(schema) ?? [])];
+    const variants = [schema, ...(schema.anyOf ?? [])];
     const description = variants.find((each) => each.description)?.description;
     const bounds = Object.entries(BOUNDS).flatMap(([key, words]) =>
       variants.filter((each) => key in each).map((each) => `${words} ${number(each[key])}`),

@@ -7,7 +7,12 @@ import { startTheme } from "../shared/theme.js";
 import { fieldLister } from "./fields.js";
 import { trial } from "./trial.js";
 
-const signature = ({ method, path }) => [h("span", { class: `method ${method}` }, method.toUpperCase()), " ", path];
+const breakable = (path) => path.split(/(?=[/:])/).map((part) => [part, h("wbr")]);
+const signature = ({ method, path }) => [
+  h("span", { class: `method ${method}` }, method.toUpperCase()),
+  " ",
+  h("span", {}, breakable(path)),
+];
 const schemaOf = ({ content }) => Object.values(content)[0].schema;
 
 function drawRoute(route, listFields) {
