@@ -137,6 +137,8 @@ def test_what_cannot_be_promised_is_refused(providers_server):
     assert "more room" in refused(body("openai-chat", chat("openai-chat", [(9000, [])])), model="gpt-4")
     too_large = body("openai-chat", [image_message("openai-chat", 8000, 6000)])
     assert "30,000 patches" in refused(too_large, model="gpt-5.6-sol", allow_estimate=True)
+    special = body("openai-chat", [said("openai-chat", "user", "<|endoftext|>")])
+    assert "`messages[0]`" in refused(special, special_tokens="reject")
     assert "`texts`" in refused({"model": "text-embedding-3-small", "input": "a"})
 
 

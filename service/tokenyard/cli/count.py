@@ -50,8 +50,8 @@ def command(
     from tokenyard.cli.counting.progress import progress_bar
     from tokenyard.cli.counting.report import Report
     from tokenyard.cli.counting.run import Run
-    from tokenyard.cli.counting.workers import usable_cores
     from tokenyard.operations.count import CountRequest
+    from tokenyard.tokenizer import usable_cores
 
     options = CountRequest(**route_fields)
     if options.tokenizer and options.model:

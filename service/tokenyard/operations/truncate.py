@@ -9,7 +9,7 @@ from tokenyard.chunking import Keep, kept_span
 from tokenyard.errors import InvalidRequestError
 from tokenyard.operations.budgets import Budget, BudgetRequest, BudgetResponse, MaxTokens
 from tokenyard.operations.context import Context
-from tokenyard.operations.conversations import ApiField, BodyField, model_for
+from tokenyard.operations.conversations import ApiField, BodyField, check_special_tokens, model_for, read_request
 from tokenyard.operations.requests import Response, given_texts, utf8_size
 from tokenyard.operations.truncate_request import trim_request
 
@@ -20,7 +20,9 @@ class TruncateRequest(BudgetRequest, kw_only=True):
     max_tokens: Annotated[
         MaxTokens | None, Meta(description="With `request`, by default all that the model has room for.")
     ] = None
-    keep: Annotated[Keep, Meta(description="Which end of a text stays: its `start` or its `end`.")] = "start"
+    keep: Annotated[
+        Keep, Meta(description="Which end of a text stays: its `start` or its `end`. Not for `request`.")
+    ] = "start"
 
 
 class Truncated(Response, kw_only=True):
@@ -73,7 +75,9 @@ def _truncate_request(body: Json, request: TruncateRequest, context: Context) ->
     if request.text is not None or request.texts is not None:
         raise InvalidRequestError("Give exactly one of `request`, `text` and `texts`.")
     choice = request.choose(context, model_for(request, body))
-    trimmed = trim_request(body, request.api, choice, request.max_tokens, request.allow_estimate, context)
+    conversation = read_request(body, request.api, choice, context)
+    check_special_tokens(conversation, choice.loaded.tokenizer, request.special_tokens)
+    trimmed = trim_request(conversation, choice, request.max_tokens, request.allow_estimate, context)
     accuracy = trimmed.accuracy
     choice.loaded.usage.record(trimmed.tokens, 0, estimate=accuracy.note is not None)
     return TruncateResponse(

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from tokenyard.chat import (
     Accuracy,
-    Api,
     Conversation,
     Json,
     Tally,
@@ -30,9 +29,8 @@ class Trimmed(NamedTuple):
 
 
 def trim_request(
-    body: Json, api: Api | None, choice: Choice, max_tokens: int | None, allow_estimate: bool, context: Context
+    conversation: Conversation, choice: Choice, max_tokens: int | None, allow_estimate: bool, context: Context
 ) -> Trimmed:
-    conversation = read_request(body, api, choice, context)
     if conversation.api == "openai-embeddings":
         raise InvalidRequestError("A request for embeddings has no turns to leave out. Give its inputs as `texts`.")
     budget = max_tokens or _room(conversation, choice)
@@ -60,7 +58,7 @@ def trim_request(
 
     kept = trimmer.kept(cut)
     dropped = sorted(set(range(len(conversation.messages))).difference(kept))
-    trimmed = body_with_only(conversation, kept) if dropped else body
+    trimmed = body_with_only(conversation, kept) if dropped else conversation.body
     tally = count_conversation(read_request(trimmed, conversation.api, choice, context), choice, max_chars)
     accuracy = accuracy_of_request(tally, choice)
     if tally.is_refused:

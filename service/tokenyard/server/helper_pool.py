@@ -7,7 +7,6 @@ share of the memory, and a job that runs out of its share is run again with ever
 
 import asyncio
 import logging
-import os
 import signal
 from collections import deque
 from collections.abc import Coroutine
@@ -27,6 +26,7 @@ from tokenyard.server.helper import BRIEF_BYTES, Order, Report
 from tokenyard.server.helper_link import HelperLink
 from tokenyard.server.seat import Seat
 from tokenyard.settings import MIB, Settings
+from tokenyard.tokenizer import usable_cores
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class HelperPool:
         self._admission = admission
         self._settings = settings
         # More brief jobs than cores would finish no sooner, and would each start with colder caches.
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = usable_cores()
         self._idle: list[HelperLink] = []  # The last has the warmest caches.
         self._running: dict[HelperLink, _Job] = {}
         self._brief_jobs: deque[_Job] = deque()

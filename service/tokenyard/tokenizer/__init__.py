@@ -1,6 +1,7 @@
 """Turns a `Spec` into a tokenizer: added tokens, normalize, split, model, wrap; and back."""
 
 from tokenyard.kernel.core.utf8 import utf8_size
+from tokenyard.tokenizer.batches import usable_cores
 from tokenyard.tokenizer.building import Tables, build_tables
 from tokenyard.tokenizer.encoding import Encoding, OffsetUnit, Sample, SpecialTokens
 from tokenyard.tokenizer.explain import Explanation
@@ -21,5 +22,6 @@ __all__ = [
     "build_tables",
     "count_claude",
     "count_words",
+    "usable_cores",
     "utf8_size",
 ]

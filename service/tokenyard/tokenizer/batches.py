@@ -30,7 +30,7 @@ def as_batch(texts: Iterable[str]) -> Texts:
 def map_slices(work: Callable[[Texts], list[Result]], texts: Texts, threads: int | None) -> list[Result]:
     """Joins what `work` gives for each slice of the texts. If several slices fail, the first one's error is raised."""
     if threads is None:
-        threads = _usable_cores()
+        threads = usable_cores()
     elif threads < 1:
         raise InvalidRequestError(f"threads is {threads}. Give 1 or more, or None to use every core.")
     slices = _slices(texts, threads)
@@ -84,5 +84,5 @@ def _slices(texts: Texts, threads: int) -> list[Texts]:
     return slices
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -20,10 +20,6 @@ _QUEUED_FOR_EACH_WORKER = 3
 _work: Callable[[Any], Any]  # Set in each worker.
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int) -> Generator[Result, None, None]:
     """Like `map`. It takes only a few tasks ahead of the results, so memory does not grow with their number."""
     tasks = iter(tasks)
