@@ -18,7 +18,7 @@ SETTLING_PERIODS = 2
 ALLOWED_GROWTH = 0.03
 # In letters. Between them they use the event loop and the helpers.
 SIZES = [100] * 12 + [4_000] * 6 + [60_000] * 3 + [400_000]
-FILLING_REQUESTS, FILLING_LETTERS = 200, 14_000  # For each tokenizer, and small enough for the event loop.
+FILLING_SIZES = [14_000] * 200 + [200_000] * 14  # For each tokenizer's cache in the worker, and in a helper.
 ROUTES = [("/count", {}), ("/encode", {}), ("/encode", {"include": ["offsets"]}), ("/chunk", {"max_tokens": 512})]
 LATIN = (string.ascii_lowercase * 10)[:256].encode()
 CYRILLIC = (bytes(range(0xE0, 0x100)) * 8)[:256]
@@ -32,9 +32,10 @@ def new_words(rng: random.Random, letters: int, alphabet: bytes) -> str:
 
 
 def fill_caches(server: Server, rng: random.Random) -> None:
-    """A cache takes its memory as it fills. The worker's see few of the soak's bytes, and would grow for minutes."""
-    for tokenizer in IMAGE_SET * FILLING_REQUESTS:
-        server.answer("/count", text=new_words(rng, FILLING_LETTERS, LATIN), tokenizer=tokenizer)
+    """A cache takes part of its memory only as long words fill it, which at the soak's pace takes minutes."""
+    for tokenizer in IMAGE_SET:
+        for size in FILLING_SIZES:
+            server.answer("/count", text=new_words(rng, size, LATIN), tokenizer=tokenizer)
 
 
 def send_some(server: Server, rng: random.Random) -> int:
