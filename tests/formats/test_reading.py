@@ -106,6 +106,7 @@ def test_truncated_merges_say_so():
         (b"\n<!DOCTYPE html>\n<html><body>404</body></html>", "HTML"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "Git LFS"),
         (b"\x1f\x8b\x08\x00", "compressed"),
+        (codecs.BOM_UTF8 + b"GGUF\x03\0\0\0", "saved as text"),
         (b'{"error": "Entry not found"}', "no tokenizer.json"),
         (b"Entry not found", r"lacks \[UNK\]"),
         (b"\x89PNG\r\n", "not UTF-8"),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokenyard.errors import ArtifactError
 from tokenyard.formats.claude import read_claude
-from tokenyard.formats.content import plain_content, reading
+from tokenyard.formats.content import DOWNLOAD_AGAIN, plain_content, reading
 from tokenyard.formats.detection import Format, detect_format
 from tokenyard.formats.files import is_merges
 from tokenyard.formats.folder import GENERIC, choose_class, named_tokens, read_folder, with_stated_tokens
@@ -72,7 +72,10 @@ class Source:
     @cached_property
     def format(self) -> Format:
         with reading(name := self.main_file):
-            return detect_format(plain_content(self.files[name]))
+            format = detect_format(plain_content(self.files[name]))
+            if format == "gguf" and not is_gguf(self.files[name]):
+                raise ArtifactError(f"it is a GGUF file that was saved as text, which damages it. {DOWNLOAD_AGAIN}")
+            return format
 
     @cached_property
     def gguf_metadata(self) -> Metadata:
