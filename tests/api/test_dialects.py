@@ -112,7 +112,7 @@ def test_every_error_has_its_shape(service, changes, status, code):
 
 
 def test_overload_has_its_shape_too(service):
-    service.admission.admit(RequestState({"headers": []}, None, None), MIB)
+    service.admission.admit(RequestState({"headers": []}, None), MIB)
     response = call(service, content=bytes(MIB // 2))
     assert (response.status_code, response.json()) == (503, {"failure": "overloaded"})
     assert response.headers["retry-after"] == "1"

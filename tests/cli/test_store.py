@@ -139,7 +139,8 @@ def test_verify_says_which_versions_would_differ_if_added_again(tokenyard, store
 
 
 @pytest.mark.parametrize(
-    ("pattern", "warnings"), [("cl100k", []), ("o200k", ["cl100k_base"]), (r"(a)\1|\S", ["cl100k_base", "slower"])]
+    ("pattern", "warnings"),
+    [("cl100k", []), ("o200k", ["cl100k_base"]), (r"(a)\1|\S", ["cl100k_base", "slower", "gets no tokens"])],
 )
 def test_add_warns_of_a_pattern_that_is_contradicted_or_slow(tokenyard, pattern, warnings):
     result = tokenyard("add", vocabulary_path("cl100k_base"), "--name", "mine", "--pattern", pattern)
