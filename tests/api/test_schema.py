@@ -2,6 +2,7 @@ import subprocess
 import sys
 from collections import Counter
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.server import environment
@@ -43,6 +44,7 @@ def test_the_schema_has_every_route_and_its_examples_work(server):
             assert server.post(path.format(ref="gpt2", model="gemini-2.5-flash"), **example).status_code == 200, path
 
 
+@pytest.mark.slow
 def test_generated_requests_get_answers_that_the_schema_describes(server, tmp_path):
     """The coverage phase tries every field's bounds and wrong types, and the fuzzing phase combines fields."""
     (tmp_path / "schemathesis.toml").write_text(CONFIG)

@@ -4,8 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.server import Server, environment
 from tests.support.stores import add_words
+
+pytestmark = pytest.mark.slow
 
 
 def locust(url, *arguments):

@@ -1,11 +1,15 @@
 """A short run of the drill, for answers and memory. Its timings need a quiet machine."""
 
+import pytest
+
 from loadtests.drills.bad_neighbours import FINE, NEIGHBOURS
 from loadtests.drills.neighbours import run
 from loadtests.drills.support import BOUND_MIB
 from tests.support.hostile import add_hostile
 from tests.support.server import Server, wait_until
 from tests.support.stores import add_vocabulary
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_bad_neighbour_at_once(tmp_path):

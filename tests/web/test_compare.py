@@ -3,10 +3,13 @@
 import re
 from decimal import Decimal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import wait_until
 from tests.web.support import boxes, card, enter, in_both_browsers, run_copied_curl, wait_for_tokens
+
+pytestmark = pytest.mark.slow
 
 FAMILY = "👨‍👩‍👧‍👦"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> &amp; '$(exit 1)' \"`exit 1`\" \\"

@@ -1,5 +1,6 @@
 """The playground, with a tokenizer that has no tokens to show."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.claude import claude_path
@@ -7,6 +8,8 @@ from tests.support.server import Server
 from tests.web.support import card, enter, open_view
 from tokenyard import Store
 from tokenyard.formats import Source
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_tokenizer_that_only_counts_has_a_count_and_no_tokens(visit, tmp_path):

@@ -1,8 +1,11 @@
 """The Explain view, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.support import boxes, card, enter, in_both_browsers, run_copied_curl
+
+pytestmark = pytest.mark.slow
 
 # For each token of each example, the lesson that the page would open, beside the whole text's own word.
 EVERY_LESSON = """async (tokenizer) => {

@@ -3,9 +3,12 @@
 import json
 from decimal import Decimal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.support import in_both_browsers, paste, run_copied_curl
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -10,6 +10,8 @@ from tests.support.server import Server
 from tests.support.stores import add_words
 from tests.web.support import behind_proxy, boxes, card, enter, run_clipboard, run_copied_curl
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):

@@ -1,8 +1,11 @@
 """What a reload, Back, a link and an example button keep."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.support import card, enter, in_both_browsers, open_view, paste
+
+pytestmark = pytest.mark.slow
 
 MINE = "My own\nsecret text"
 

@@ -3,9 +3,12 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.support import open_view, run_copied_curl, scrolls_sideways
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_vocabulary_can_be_paged_searched_and_opened_at_an_id(visit, server):

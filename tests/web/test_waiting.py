@@ -3,10 +3,13 @@
 import threading
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import wait_until
 from tests.web.support import behind_proxy, boxes, enter, in_both_browsers, paste, wait_for_tokens
+
+pytestmark = pytest.mark.slow
 
 
 def is_veiled(page, figures):
